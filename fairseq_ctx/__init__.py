@@ -1,0 +1,39 @@
+"""Document-level machine translation for fairseq.
+
+The names in `__all__` are the public Python interface. Importing them does not import PyTorch.
+"""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from fairseq_ctx.challenge.items import ContrastiveItem
+from fairseq_ctx.compat import startup
+from fairseq_ctx.errors import InputError
+
+if TYPE_CHECKING:
+    from fairseq_ctx.api import Translator
+
+__all__ = ["ContrastiveItem", "InputError", "load"]
+__version__ = "0.1.0"
+
+startup.install()  # For interpreters that read no .pth file, as after `pip install --target`.
+
+
+def load(
+    model: str | os.PathLike[str],
+    *,
+    data: str | os.PathLike[str] | None = None,
+    device: str | None = None,
+    trust: bool = False,
+) -> Translator:
+    """Opens a checkpoint of this plugin, or a stock fairseq Transformer's folder or file.
+
+    `data` names the folder with a stock model's dictionaries and subword model, where they are
+    not beside it. `device` defaults to the GPU if there is one. `trust` allows a checkpoint to
+    hold arbitrary Python objects, which can run code.
+    """
+    from fairseq_ctx.api import Translator
+
+    return Translator(model, data=data, device=device, trust=trust)

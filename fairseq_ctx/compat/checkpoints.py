@@ -1,0 +1,35 @@
+"""Two gaps in how fairseq reads and writes checkpoint files."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from fairseq import checkpoint_utils
+from fairseq.file_io import PathManager
+
+from fairseq_ctx.files import atomic_file
+
+
+@contextmanager
+def trusted_loading(trust: bool) -> Iterator[None]:
+    """fairseq passes no `weights_only`, so only PyTorch's environment variable can say it."""
+    with mock.patch.dict(os.environ, {"TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD": "1"} if trust else {}):
+        yield
+
+
+def copy_checkpoints_atomically() -> None:
+    """fairseq copies over `checkpoint_last.pt` in place, so a kill could leave half of it."""
+    checkpoint_utils.PathManager = _AtomicCopies
+
+
+class _AtomicCopies(PathManager):
+    @staticmethod
+    def copy(source: str, destination: str, overwrite: bool = False) -> bool:
+        if "://" in destination:
+            return PathManager.copy(source, destination, overwrite)
+        with atomic_file(Path(destination)) as draft:
+            shutil.copyfile(source, draft)
+        return True

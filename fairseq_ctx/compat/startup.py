@@ -1,0 +1,148 @@
+"""Repairs that let official fairseq 0.12.2 run on today's Python and PyTorch.
+
+`import fairseq` fails before `--user-dir` is read, so `setup.py` installs a copy of this file
+as a top-level module, with a `.pth` file that calls `install` whenever Python starts. It must
+therefore stay cheap to import, idle until fairseq or hydra is imported, and free of imports
+from `fairseq_ctx`.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # Importing `typing` would slow every start of Python.
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from typing import Any
+
+PLUGIN = "fairseq_ctx"
+
+
+def install() -> None:
+    """Has the repairs applied when fairseq or hydra is imported. Safe to call twice."""
+    if not any(hasattr(finder, "repairs_fairseq") for finder in sys.meta_path):
+        sys.meta_path.insert(0, _RepairingFinder())
+
+
+class _RepairingFinder:
+    """Finds fairseq and hydra where Python would, and wraps their execution."""
+
+    repairs_fairseq = True
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: Any = None
+    ) -> ModuleSpec | None:
+        if sys.meta_path[0] is not self:  # pytest, for one, goes first and would load hydra itself.
+            sys.meta_path[:] = sorted(sys.meta_path, key=lambda finder: finder is not self)
+        if name not in ("fairseq", "hydra", "hydra.conf"):
+            return None
+        others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
+        spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
+        if spec and spec.loader and spec.origin:
+            spec.loader = _RepairingLoader(spec.loader)
+        return spec
+
+
+class _RepairingLoader:
+    def __init__(self, loader: Any) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: Any) -> None:
+        import dataclasses
+
+        module.__loader__ = module.__spec__.loader = self._loader
+        original = dataclasses.dataclass
+        dataclasses.dataclass = _hashable_dataclass(original)
+        try:
+            self._loader.exec_module(module)
+        finally:
+            dataclasses.dataclass = original
+        if module.__name__ == "fairseq":
+            _allow_checkpoint_types()
+            _trust_other_ranks()
+            _disable_private_fast_path()
+            _find_plugin_anywhere()
+
+
+def _hashable_dataclass(dataclass: Any) -> Any:
+    """Python 3.11 refuses unhashable field defaults; both libraries use dataclass instances."""
+
+    def decorate(cls: Any = None, /, **options: Any) -> Any:
+        if cls is None:
+            return lambda cls: decorate(cls, **options)
+        cls = dataclass(cls, **options)
+        if cls.__hash__ is None and cls.__module__.partition(".")[0] in ("fairseq", "hydra"):
+            cls.__hash__ = object.__hash__
+        return cls
+
+    return decorate
+
+
+def _allow_checkpoint_types() -> None:
+    """PyTorch 2.6 loads only listed types, so list the plain data that fairseq saves."""
+    import argparse
+
+    import numpy as np
+    import torch
+
+    if torch.__version__ < "2.6":
+        return
+    # `--eval-bleu` leaves numpy values in the meters. numpy 2 renamed `core` to `_core`.
+    builders: list[Any] = [np.zeros(1).__reduce__()[0], np.float64(0).__reduce__()[0]]
+    allowed: list[Any] = [argparse.Namespace, np.ndarray, np.dtype]
+    allowed += [type(np.dtype(code)) for code in "?bBhHiIlLqQefd"]
+    allowed += [
+        (builder, f"numpy.{core}.multiarray.{builder.__name__}")
+        for builder in builders
+        for core in ("core", "_core")
+    ]
+    torch.serialization.add_safe_globals(allowed)
+
+
+def _trust_other_ranks() -> None:
+    """On resuming, rank 0 loads the file safely, then sends the others its live configuration."""
+    from fairseq.distributed import utils
+
+    broadcast = utils._broadcast_object_slow
+
+    def broadcast_trusted(*args: Any, **kwargs: Any) -> Any:
+        from unittest import mock
+
+        with mock.patch.dict(os.environ, TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD="1"):
+            return broadcast(*args, **kwargs)
+
+    utils._broadcast_object_slow = broadcast_trusted
+
+
+def _disable_private_fast_path() -> None:
+    """Post-norm encoder layers call a private PyTorch kernel whose signature has changed."""
+    from fairseq.modules.transformer_layer import TransformerEncoderLayerBase
+
+    TransformerEncoderLayerBase.can_use_fastpath = property(lambda _: False, lambda *_: None)
+
+
+def _find_plugin_anywhere() -> None:
+    """Makes `--user-dir fairseq_ctx` work from any folder and in any process.
+
+    fairseq does not find an editable install, and it skips or refuses a package that is
+    already imported, as ours is in a spawned worker or under another plugin.
+    """
+    from fairseq import utils
+
+    import_user_module = utils.import_user_module
+
+    def import_plugin_or_user_module(args: Any) -> None:
+        folder = getattr(args, "user_dir", None) or ""
+        if os.path.basename(os.path.normpath(folder)) == PLUGIN and (
+            PLUGIN in sys.modules or not os.path.isfile(os.path.join(folder, "__init__.py"))
+        ):
+            __import__(f"{PLUGIN}.tasks")
+        else:
+            import_user_module(args)
+
+    utils.import_user_module = import_plugin_or_user_module

@@ -1,0 +1,73 @@
+"""Writing files and folders so that a reader sees the old content or the new, never a part."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from fairseq_ctx.errors import InputError
+
+
+def check_writable(path: Path, *, reading: Iterable[Path] = ()) -> None:
+    """Refuses, before any long work, a path that cannot be written or that is an input."""
+    if path.is_file() and any(other.is_file() and other.samefile(path) for other in reading):
+        raise InputError(f"{path} is also an input, which would be lost")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; name a file to write")
+    if not path.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {path.parent}")
+
+
+@contextmanager
+def atomic_file(path: Path) -> Iterator[Path]:
+    """Yields a path to write to, which takes the place of `path` if the block succeeds."""
+    check_writable(path)
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        yield path
+        return
+    path = path.resolve()
+    draft = _hidden_beside(path, "partial")
+    try:
+        yield draft
+        _flush(draft)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yields a folder to fill, which takes the place of `path` if the block succeeds."""
+    path = path.resolve()
+    draft, previous = _hidden_beside(path, "partial"), _hidden_beside(path, "previous")
+    draft.mkdir(parents=True)
+    try:
+        yield draft
+        for file in draft.iterdir():
+            _flush(file)
+        if path.exists():
+            path.rename(previous)
+        draft.rename(path)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+        if previous.exists() and not path.exists():
+            previous.rename(path)
+        shutil.rmtree(previous, ignore_errors=True)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    with atomic_file(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def _hidden_beside(path: Path, suffix: str) -> Path:
+    return path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.{suffix}")
+
+
+def _flush(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())
