@@ -1,0 +1,1 @@
+"""Contrastive test sets and their controls. No PyTorch."""

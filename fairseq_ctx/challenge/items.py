@@ -1,0 +1,78 @@
+"""Contrastive items, and their JSON Lines format."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from fairseq_ctx.corpus.lines import name_of, parse_json_lines, read_lines
+from fairseq_ctx.errors import InputError
+from fairseq_ctx.files import write_lines
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContrastiveItem:
+    """A source sentence and translations of it, of which context makes one right."""
+
+    source: str
+    candidates: Sequence[str]
+    correct: int | None = None  # An index into `candidates`, or None where none is right.
+    source_context: Sequence[str] = ()  # Oldest first.
+    target_context: Sequence[str] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
+    id: str = ""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.source, str):
+            raise InputError("'source' must be a string")
+        for key in ("candidates", "source_context", "target_context"):
+            texts = getattr(self, key)
+            if not isinstance(texts, list | tuple) or not all(isinstance(t, str) for t in texts):
+                raise InputError(f"{key!r} must be a list of strings")
+        if not self.candidates:
+            raise InputError("'candidates' is empty")
+        count = len(self.candidates)
+        if self.correct is not None and (
+            type(self.correct) is not int or not 0 <= self.correct < count
+        ):
+            raise InputError(f"'correct' is {self.correct!r}, not null or from 0 to {count - 1}")
+        if not isinstance(self.labels, Mapping):
+            raise InputError("'labels' must map names to strings")
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> ContrastiveItem:
+        """An item from one object of the JSON Lines format."""
+        for key in ("source", "candidates"):
+            if key not in record:
+                raise InputError(f"no {key!r}")
+        labels = record.get("labels") or {}
+        return cls(
+            id=str(record.get("id", "")),
+            source=record["source"],
+            candidates=record["candidates"],
+            correct=record.get("correct"),
+            source_context=record.get("source_context") or (),
+            target_context=record.get("target_context") or (),
+            labels={k: str(v) for k, v in labels.items()} if isinstance(labels, dict) else labels,
+        )
+
+
+def read_items(path: Path) -> list[ContrastiveItem]:
+    items, file = [], name_of(path)
+    for number, record in parse_json_lines(read_lines(path), file):
+        try:
+            items.append(ContrastiveItem.from_record(record))
+            if "correct" not in record:
+                raise InputError("no 'correct'; write null where no candidate is right")
+        except InputError as error:
+            raise InputError(f"{file}, line {number:,}: {error}") from None
+    if not items:
+        raise InputError(f"{file} holds no items")
+    return items
+
+
+def write_items(path: Path, items: Iterable[ContrastiveItem]) -> None:
+    write_lines(path, (json.dumps(asdict(item), ensure_ascii=False) for item in items))

@@ -1,0 +1,35 @@
+"""Score files: one number per candidate, in order. Lower is better."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from fairseq_ctx.challenge.items import ContrastiveItem
+from fairseq_ctx.corpus.lines import name_of, read_lines
+from fairseq_ctx.errors import InputError
+from fairseq_ctx.files import write_lines
+
+
+def read_scores(path: Path, items: Sequence[ContrastiveItem]) -> list[list[float]]:
+    """The scores, grouped by item."""
+    scores = []
+    for number, line in enumerate(read_lines(path), 1):
+        if not line.strip():
+            continue
+        try:
+            scores.append(float(line))
+        except ValueError:
+            scores.append(math.nan)
+        if not math.isfinite(scores[-1]):
+            raise InputError(f"{name_of(path)}, line {number:,}: {line[:40]!r} is no finite number")
+    expected = sum(len(item.candidates) for item in items)
+    if len(scores) != expected:
+        raise InputError(
+            f"{name_of(path)} has {len(scores):,} scores, but the set has {expected:,} candidates"
+        )
+    remaining = iter(scores)
+    return [[next(remaining) for _ in item.candidates] for item in items]
+
+
+def write_scores(path: Path, scores: Sequence[Sequence[float]]) -> None:
+    write_lines(path, (repr(score) for group in scores for score in group))
