@@ -1,0 +1,44 @@
+"""Windows as tensors."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fairseq_ctx.data.packing import Packed, pack
+from fairseq_ctx.data.window import SEPARATOR, Window, Windows
+
+
+@dataclass(frozen=True)
+class Batch:
+    source: Packed
+    context: Packed | None
+    decoder_input: Packed  # The prefix, then the target, if any, without its EOS.
+    labels: Tensor  # (decoder tokens,): the token that follows each. Empty without targets.
+    current: Tensor  # Like `labels`: true where the label is in the sentence, not its context.
+
+
+def collate(batch: Sequence[Window], windows: Windows, device: torch.device) -> Batch:
+    def pack_side(sequences: Sequence[np.ndarray], symbols: dict[str, int]) -> Packed:
+        shift = windows.spec.position_shift
+        return pack(sequences, device, separator=symbols.get(SEPARATOR), shift=shift)
+
+    inputs, labels, current = [], [np.empty(0, np.int64)], [np.empty(0, bool)]
+    for window in batch:
+        if window.target is None:
+            inputs.append(window.prefix)
+            continue
+        whole = np.concatenate([window.prefix, window.target], dtype=np.int64)
+        inputs.append(whole[:-1])
+        labels.append(whole[1:])
+        current.append(np.arange(1, len(whole)) >= len(window.prefix))
+    contexts = [window.context for window in batch if window.context is not None]
+    return Batch(
+        source=pack_side([window.source for window in batch], windows.source_ids),
+        context=pack_side(contexts, windows.source_ids) if contexts else None,
+        decoder_input=pack_side(inputs, windows.target_ids),
+        labels=torch.from_numpy(np.concatenate(labels)).to(device),
+        current=torch.from_numpy(np.concatenate(current)).to(device),
+    )

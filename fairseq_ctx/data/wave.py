@@ -1,0 +1,37 @@
+"""Which lines go into a batch together, and in which order the batches come."""
+
+import numpy as np
+
+
+def batches_by_size(
+    lines: np.ndarray, sizes: np.ndarray, max_tokens: int | None, max_sentences: int | None
+) -> list[np.ndarray]:
+    """Sorts `lines` by size, keeping the order of equals, and cuts them into batches.
+
+    A batch's count times its longest size is within `max_tokens`. A line that exceeds the budget
+    by itself makes a batch of one.
+    """
+    lines = lines[np.argsort(sizes[lines], kind="stable")]
+    ordered = np.maximum(sizes[lines], 1)
+    batches, start = [], 0
+    while start < len(lines):
+        count = min(max_sentences or len(lines), len(lines) - start)
+        if max_tokens:
+            run = ordered[start : start + min(count, max_tokens // ordered[start])]
+            count = int(np.count_nonzero(run * np.arange(1, len(run) + 1) <= max_tokens)) or 1
+        batches.append(lines[start : start + count])
+        start += count
+    return batches
+
+
+def batches_in_waves(
+    lines: np.ndarray,
+    positions: np.ndarray,
+    sizes: np.ndarray,
+    max_tokens: int | None,
+    max_sentences: int | None,
+) -> list[np.ndarray]:
+    """Batches in which sentence k of every document comes before any sentence k + 1."""
+    lines = lines[np.argsort(positions[lines], kind="stable")]
+    waves = np.split(lines, np.flatnonzero(np.diff(positions[lines])) + 1)
+    return [b for wave in waves for b in batches_by_size(wave, sizes, max_tokens, max_sentences)]
