@@ -1,0 +1,1 @@
+"""The arithmetic that training runs in, chosen by what the processor has."""

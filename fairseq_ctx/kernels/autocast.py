@@ -1,0 +1,81 @@
+"""`--autocast`: faster matrix products while weights and updates stay in float32."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fairseq_ctx.compat.processor import cpu_has_bf16
+from fairseq_ctx.errors import InputError
+from fairseq_ctx.kernels import int16
+
+_in_int16 = ContextVar("in_int16", default=False)
+
+
+def choose_precision(requested: str, weight: Tensor) -> str:
+    """Resolves `--autocast` to bf16, int16 or off, for a model with weights like this one."""
+    on_cpu_in_float32 = weight.is_cpu and weight.dtype == torch.float32
+    if requested == "int16" and not (on_cpu_in_float32 and int16.available()):
+        raise InputError(
+            "--autocast int16 needs float32 training on an x86 processor with AVX2, "
+            "and a C compiler with OpenMP when fairseq_ctx is installed"
+        )
+    if requested != "auto":
+        return requested
+    if not on_cpu_in_float32:
+        return "off"  # On a GPU, --fp16 and --amp decide.
+    if cpu_has_bf16():
+        return "bf16"
+    # AVX-512 multiplies as many floats at once as AVX2 does 16-bit integers.
+    only_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
+    return "int16" if only_avx2 and int16.available() else "off"
+
+
+@contextmanager
+def autocast(precision: str, device: torch.device) -> Iterator[None]:
+    """Runs `linear` and `matmul` in `precision`, and for bf16 PyTorch's own products too."""
+    token = _in_int16.set(precision == "int16")
+    try:
+        if precision == "bf16":
+            with torch.autocast(device.type, dtype=torch.bfloat16):
+                yield
+        else:
+            yield
+    finally:
+        _in_int16.reset(token)
+
+
+def matmul(a: Tensor, b: Tensor, *, into: Tensor | None = None) -> Tensor:
+    """a @ b, added to `into` if that is given, for code that works out its own gradients."""
+    if _in_int16.get():
+        return int16.matmul(a, b, into=into)
+    if into is None:
+        return a @ b
+    native = into.dtype == a.dtype == b.dtype
+    return into.addmm_(a, b) if native else into.add_(a @ b)
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """x Wᵀ + b for x of (tokens, dim), with gradients."""
+    return _Int16Linear.apply(x, weight, bias) if _in_int16.get() else F.linear(x, weight, bias)
+
+
+class _Int16Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        ctx.save_for_backward(x, weight)
+        return int16.matmul(x, weight.T, bias=bias)
+
+    @staticmethod
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight = ctx.saved_tensors
+        for_x, for_weight, for_bias = ctx.needs_input_grad
+        return (
+            int16.matmul(d_out, weight) if for_x else None,
+            int16.matmul(d_out.T, x) if for_weight else None,
+            d_out.sum(0) if for_bias else None,
+        )

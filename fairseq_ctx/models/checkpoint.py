@@ -1,0 +1,154 @@
+"""Opens a MODEL: a checkpoint of this plugin, or a stock Transformer with its vocabulary."""
+
+from __future__ import annotations
+
+import pickle
+import re
+from argparse import Namespace
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from fairseq import checkpoint_utils
+from fairseq.models import ARCH_CONFIG_REGISTRY, ARCH_MODEL_REGISTRY
+from fairseq.models.transformer import TransformerModel
+
+from fairseq_ctx.compat.checkpoints import trusted_loading
+from fairseq_ctx.data.databin import find_languages
+from fairseq_ctx.data.vocabulary import Vocabulary
+from fairseq_ctx.data.window import ContextSpec
+from fairseq_ctx.errors import InputError
+from fairseq_ctx.models.sizes import check_supported, fill_defaults
+from fairseq_ctx.models.transformer import ContextTransformer, architectures
+
+FORMAT_VERSION = 1
+_STATE_KEY = "fairseq_ctx"
+_USUAL_NAMES = ("model.pt", "checkpoint_best.pt", "checkpoint_last.pt")
+
+
+def to_task_state(vocabulary: Vocabulary, spec: ContextSpec) -> dict[str, Any]:
+    """What a checkpoint carries beside its weights, in fairseq's `task_state`."""
+    ours = {"version": FORMAT_VERSION, "vocabulary": vocabulary.to_state(), "spec": asdict(spec)}
+    return {_STATE_KEY: ours}
+
+
+def from_task_state(state: dict[str, Any] | None) -> tuple[Vocabulary, ContextSpec] | None:
+    """The inverse of `to_task_state`, or None for a stock checkpoint."""
+    ours = (state or {}).get(_STATE_KEY)
+    if ours is None:
+        return None
+    if ours["version"] > FORMAT_VERSION:
+        raise InputError(
+            f"the checkpoint has format version {ours['version']}; upgrade fairseq_ctx"
+        )
+    return Vocabulary.from_state(ours["vocabulary"]), ContextSpec(**ours["spec"])
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    path: Path
+    args: Namespace  # For a stock checkpoint, those of the `ctx_sentence` that equals it.
+    weights: dict[str, torch.Tensor]
+    vocabulary: Vocabulary
+    spec: ContextSpec
+
+    @classmethod
+    def open(cls, model: Path, *, data: Path | None = None, trust: bool = False) -> SavedModel:
+        path = find_checkpoint(model)
+        state = read_checkpoint(path, trust=trust)
+        args = as_our_architecture(state["cfg"].model, str(path))
+        carried = from_task_state(state.get("task_state"))
+        vocabulary, spec = carried or (
+            _stock_vocabulary(path, state["cfg"].task, data),
+            sentence_spec(args),
+        )
+        return cls(path, args, state["model"], vocabulary, spec)
+
+    def build(self) -> ContextTransformer:
+        """The model, in float32 and in evaluation mode."""
+        model = architectures()[self.args.arch](self.args, self.vocabulary, self.spec)
+        try:
+            model.load_state_dict(dict(self.weights))
+        except RuntimeError as error:
+            cause = str(error).splitlines()[1].strip()[:200]
+            raise InputError(
+                f"{self.path} does not fit its dictionaries or its configuration: {cause}"
+            ) from None
+        return model.eval()
+
+
+def find_checkpoint(model: Path) -> Path:
+    if model.is_file():
+        return model
+    if not model.is_dir():
+        raise InputError(f"there is no model at {model}")
+    found = [model / name for name in _USUAL_NAMES if (model / name).is_file()][:1]
+    found = found or sorted(model.glob("*.pt"))
+    if len(found) != 1:
+        names = ", ".join(path.name for path in found[:5]) or "no *.pt file"
+        raise InputError(f"{model} holds {names}; name one checkpoint")
+    return found[0]
+
+
+def read_checkpoint(path: Path, *, trust: bool = False) -> dict[str, Any]:
+    try:
+        with trusted_loading(trust):
+            state = checkpoint_utils.load_checkpoint_to_cpu(str(path))
+        if state["cfg"].model is not None and state["model"]:
+            return state
+    except pickle.UnpicklingError as error:
+        if refused := re.search(r"GLOBAL (\S+)", str(error)):
+            raise InputError(
+                f"{path} holds a {refused[1]}, and loading such objects can run code; "
+                "if you trust the file, pass --trust-checkpoint"
+            ) from None
+    except PermissionError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except Exception:  # Damaged files fail in many ways, deep inside PyTorch or fairseq.
+        pass
+    raise InputError(f"{path} is not a fairseq checkpoint, or it is damaged")
+
+
+def as_our_architecture(saved: Any, origin: str) -> Namespace:
+    """The flat flags of a saved model. A stock Transformer becomes a `ctx_sentence`."""
+    args = Namespace(**(vars(saved) if isinstance(saved, Namespace) else saved))
+    arch = args.arch = getattr(args, "arch", None) or getattr(args, "_name", None)
+    if arch in architectures():
+        return args
+    if ARCH_MODEL_REGISTRY.get(arch) is not TransformerModel:
+        raise InputError(
+            f"{origin} has the architecture {arch!r}; only fairseq's `transformer` family and "
+            f"{', '.join(architectures())} can be used"
+        )
+    if "multi" in str(getattr(args, "task", "")):
+        raise InputError(f"{origin} is a multilingual model ({args.task}), which is not supported")
+    ARCH_CONFIG_REGISTRY[arch](args)
+    fill_defaults(args)
+    check_supported(args, f"{origin} uses")
+    args.arch = args._name = "ctx_sentence"
+    return args
+
+
+def sentence_spec(args: Namespace) -> ContextSpec:
+    return ContextSpec(
+        max_source_positions=args.max_source_positions,
+        max_target_positions=args.max_target_positions,
+    )
+
+
+def _stock_vocabulary(path: Path, task: Any, data: Path | None) -> Vocabulary:
+    """Looks in the named folder, else beside the checkpoint, else in its training data."""
+    trained_on = Path(str(getattr(task, "data", None) or path.parent).split(":")[0])
+    source, target = getattr(task, "source_lang", None), getattr(task, "target_lang", None)
+    folders = [data] if data else [path.parent, trained_on]
+    folder = next((folder for folder in folders if any(folder.glob("dict.*.txt"))), None)
+    if folder is None:
+        places = " or ".join(dict.fromkeys(map(str, folders)))
+        raise InputError(f"{path}: no dict.*.txt in {places}; name its data-bin with --model-data")
+    if not (source and target):  # Trained without -s and -t, a checkpoint does not know them.
+        data_bin = next((f for f in (folder, trained_on) if any(f.glob("*.idx"))), None)
+        if data_bin is None:
+            raise InputError(f"{path} names no languages; name its data-bin with --model-data")
+        source, target = find_languages(data_bin, source, target)
+    return Vocabulary.read(folder, (source, target))

@@ -1,0 +1,8 @@
+"""`ctx_sentence`: no context."""
+
+from fairseq_ctx.models.transformer import ContextTransformer, register_architecture
+
+
+@register_architecture("ctx_sentence")
+class SentenceModel(ContextTransformer):
+    """The baseline. Its weights are exactly those of fairseq's `transformer`."""

@@ -1,0 +1,1 @@
+"""The parts that models are made of. States are packed: (tokens, dim), without padding."""

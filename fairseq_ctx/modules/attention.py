@@ -1,0 +1,110 @@
+"""Multi-head attention on packed states, and the two things that it can read."""
+
+from __future__ import annotations
+
+import torch
+import torch.nn.functional as F
+from fairseq.modules import MultiheadAttention
+from torch import Tensor
+
+from fairseq_ctx.data.packing import Layout
+from fairseq_ctx.modules.dropout import Dropout
+from fairseq_ctx.modules.linear import Linear
+
+# Up to this many keys, plain matrix products beat the CPU's fused kernel.
+_SHORT = 256
+
+
+class Attention(MultiheadAttention):
+    """fairseq's attention weights, with a forward pass for packed states."""
+
+    def __init__(
+        self, dim: int, heads: int, *, dropout: float = 0.0, memory_dim: int | None = None
+    ) -> None:
+        super().__init__(dim, heads, kdim=memory_dim, vdim=memory_dim)
+        self.dropout_module = Dropout(dropout, module_name="MultiheadAttention")
+        for name in ("q_proj", "k_proj", "v_proj", "out_proj"):
+            setattr(self, name, Linear.replacing(getattr(self, name)))
+
+    def forward(self, x: Tensor, layout: Layout, memory: Memory) -> Tensor:
+        """Lets `x`, (tokens, dim), read `memory`. Row i of `layout` reads its sentence i."""
+        queries = layout.split_heads(self.q_proj(x), self.num_heads)
+        return self.out_proj(layout.merge_heads(self._attend(queries, *memory.read(self))))
+
+    def attend_to_self(
+        self, x: Tensor, layout: Layout, *, causal: bool = False, history: History | None = None
+    ) -> Tensor:
+        """Lets `x` read itself and, when decoding step by step, the earlier steps."""
+        queries = layout.split_heads(self.q_proj(x), self.num_heads)
+        keys, values = self.project(x, layout)
+        visible = layout.real[:, None, None, :]
+        if history is not None:
+            keys, values, visible = history.extend(keys, values, visible)
+        if causal and layout.time > 1:
+            order = torch.arange(keys.size(2), device=x.device)
+            visible = visible & (order <= order[-layout.time :, None])
+        return self.out_proj(layout.merge_heads(self._attend(queries, keys, values, visible)))
+
+    def project(self, x: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
+        """The keys and values of `x`, each (batch, heads, time, head dim)."""
+        return (
+            layout.split_heads(self.k_proj(x), self.num_heads),
+            layout.split_heads(self.v_proj(x), self.num_heads),
+        )
+
+    def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor) -> Tensor:
+        """softmax(Q Kᵀ / √d) V, over the keys that are `visible`."""
+        if not queries.is_cpu or keys.size(2) > _SHORT:
+            dropout = self.dropout_module.p if self.training else 0.0
+            return F.scaled_dot_product_attention(queries, keys, values, visible, dropout)
+        bias = torch.where(visible, 0.0, -torch.inf).to(queries.dtype)
+        scores = torch.add(bias, queries @ keys.transpose(2, 3), alpha=self.scaling)
+        return self.dropout_module(scores.softmax(-1)) @ values
+
+
+class Memory:
+    """Encoded sentences. Outside training, each reader projects them only once."""
+
+    def __init__(self, states: Tensor, layout: Layout) -> None:
+        self.states, self.layout = states, layout
+        self._visible = layout.real[:, None, None, :]
+        self._projected: dict[Attention, tuple[Tensor, Tensor]] = {}
+
+    def read(self, reader: Attention) -> tuple[Tensor, Tensor, Tensor]:
+        """The keys, the values, and which of them are no padding."""
+        if reader.training:
+            return *reader.project(self.states, self.layout), self._visible
+        if reader not in self._projected:
+            self._projected[reader] = reader.project(self.states, self.layout)
+        return *self._projected[reader], self._visible
+
+    def select(self, sentences: Tensor) -> None:
+        """Keeps only these sentences, for the readers that have already read."""
+        self._visible = self._visible[sentences]
+        self._projected = {
+            reader: (keys[sentences], values[sentences])
+            for reader, (keys, values) in self._projected.items()
+        }
+
+
+class History:
+    """The keys and values that one decoder layer has made so far, per hypothesis."""
+
+    def __init__(self) -> None:
+        self._past: tuple[Tensor, Tensor, Tensor] | None = None
+
+    def extend(
+        self, keys: Tensor, values: Tensor, visible: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Appends new steps and returns all steps."""
+        if self._past is not None:
+            keys = torch.cat([self._past[0], keys], dim=2)
+            values = torch.cat([self._past[1], values], dim=2)
+            visible = torch.cat([self._past[2], visible], dim=3)
+        self._past = keys, values, visible
+        return self._past
+
+    def select(self, hypotheses: Tensor) -> None:
+        if self._past is not None:
+            keys, values, visible = (past.index_select(0, hypotheses) for past in self._past)
+            self._past = keys, values, visible

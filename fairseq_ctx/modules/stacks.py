@@ -1,0 +1,106 @@
+"""fairseq's Transformer encoder and decoder, run on packed states."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from fairseq.data import Dictionary
+from fairseq.models.transformer import (
+    TransformerConfig,
+    TransformerDecoderBase,
+    TransformerEncoderBase,
+)
+from fairseq.modules import LearnedPositionalEmbedding
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from fairseq_ctx.data.packing import Layout, Packed
+from fairseq_ctx.modules.attention import History, Memory
+from fairseq_ctx.modules.dropout import Dropout
+from fairseq_ctx.modules.layers import DecoderLayer, EncoderLayer
+from fairseq_ctx.modules.symbols import SymbolEmbeddings
+
+
+class Encoder(TransformerEncoderBase):
+    def __init__(
+        self,
+        cfg: TransformerConfig,
+        dictionary: Dictionary,
+        embed_tokens: nn.Embedding,
+        symbols: Sequence[str],
+    ) -> None:
+        super().__init__(cfg, dictionary, embed_tokens)
+        self.dropout_module = Dropout(cfg.dropout, "TransformerEncoder")
+        self.context_symbols = SymbolEmbeddings(symbols, embed_tokens.embedding_dim)
+
+    def build_encoder_layer(self, cfg: TransformerConfig) -> EncoderLayer:
+        return EncoderLayer(cfg)
+
+    def forward(self, tokens: Packed, layers: Iterable[nn.Module] | None = None) -> Memory:
+        """Encodes `tokens` with this encoder's layers, or with the given ones."""
+        x = _embed(self, tokens)
+        for layer in self.layers if layers is None else layers:
+            x = _run(self, layer, x, tokens.layout)
+        return Memory(x if self.layer_norm is None else self.layer_norm(x), tokens.layout)
+
+
+class Decoder(TransformerDecoderBase):
+    def __init__(
+        self,
+        cfg: TransformerConfig,
+        dictionary: Dictionary,
+        embed_tokens: nn.Embedding,
+        symbols: Sequence[str],
+    ) -> None:
+        super().__init__(cfg, dictionary, embed_tokens)
+        self.dropout_module = Dropout(cfg.dropout, "TransformerDecoder")
+        self.context_symbols = SymbolEmbeddings(symbols, embed_tokens.embedding_dim)
+        self.context_outputs = SymbolEmbeddings(symbols, self.output_embed_dim)
+
+    def build_decoder_layer(self, cfg: TransformerConfig, no_encoder_attn: bool) -> DecoderLayer:
+        return DecoderLayer(cfg)
+
+    def forward(
+        self,
+        tokens: Packed,
+        memories: Mapping[str, Memory],
+        histories: Sequence[History] | None = None,
+        by_sentence: Layout | None = None,
+    ) -> Tensor:
+        """The states before the output layer, (tokens, dim). Search passes the last two."""
+        x = _embed(self, tokens)
+        for depth, layer in enumerate(self.layers):
+            history = histories[depth] if histories else None
+            x = _run(self, layer, x, tokens.layout, by_sentence or tokens.layout, memories, history)
+        if self.layer_norm is not None:
+            x = self.layer_norm(x)
+        return x if self.project_out_dim is None else self.project_out_dim(x)
+
+    def output_weight(self) -> Tensor:
+        """(words + target symbols, dim). Symbols that only the source uses have no row."""
+        words = self.output_projection.weight
+        return torch.cat([words, self.context_outputs.table()]) if self.context_outputs else words
+
+
+def _embed(stack: Encoder | Decoder, tokens: Packed) -> Tensor:
+    x = stack.embed_scale * stack.context_symbols.embed(tokens.ids, stack.embed_tokens)
+    if stack.embed_positions is not None:
+        first = stack.padding_idx + 1  # fairseq starts its position tables after this row.
+        x = x + F.embedding(tokens.positions + first, _position_table(stack.embed_positions, x))
+    if stack.layernorm_embedding is not None:
+        x = stack.layernorm_embedding(x)
+    return stack.dropout_module(x)
+
+
+def _position_table(positions: Any, like: Tensor) -> Tensor:
+    if isinstance(positions, LearnedPositionalEmbedding):
+        return positions.weight
+    positions.weights = positions.weights.to(like)  # No buffer, so `model.to` leaves it behind.
+    return positions.weights
+
+
+def _run(stack: Encoder | Decoder, layer: nn.Module, *inputs: Any) -> Tensor:
+    if stack.training and stack.cfg.checkpoint_activations:
+        return checkpoint(layer, *inputs, use_reentrant=False)
+    return layer(*inputs)

@@ -1,0 +1,97 @@
+"""`--optimizer ctx_muon`: orthogonalised momentum for weight matrices, AdamW for the rest.
+
+Muon is by Jordan et al. (2024). Its step is scaled to the size of an AdamW step, as by Liu et
+al. (2025), so one learning rate serves both. `torch.optim.Muon` is not used because it always
+iterates in bf16, which a processor without bf16 instructions has to emulate.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, List  # noqa: UP035 (fairseq reads the annotation's spelling)
+
+import torch
+from fairseq.dataclass import FairseqDataclass
+from fairseq.optim import FairseqOptimizer, register_optimizer
+from omegaconf import II
+from torch import Tensor
+from torch.optim.adamw import adamw
+
+from fairseq_ctx.kernels.autocast import matmul
+
+_ADAM_BETAS, _ADAM_EPSILON = (0.9, 0.98), 1e-8
+_ADAM_STEP_RMS = 0.2
+_NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
+
+
+def orthogonalise(matrix: Tensor) -> Tensor:
+    """Moves the singular values of `matrix` close to 1, by Newton-Schulz iteration."""
+    if matrix.size(0) > matrix.size(1):
+        return orthogonalise(matrix.T).T
+    x = matrix / (matrix.norm() + 1e-12)
+    a, b, c = _NEWTON_SCHULZ
+    for _ in range(5):
+        gram = matmul(x, x.T)
+        polynomial = matmul(gram, gram).mul_(c).add_(gram, alpha=b)
+        polynomial.diagonal().add_(a)
+        x = matmul(polynomial, x)
+    return x
+
+
+class Muon(torch.optim.Optimizer):
+    """Vectors, and tables whose `param_group` is "embedding", take AdamW steps."""
+
+    def __init__(
+        self, params: Iterable[Tensor], *, lr: float, momentum: float, weight_decay: float
+    ) -> None:
+        super().__init__(params, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: None = None) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if weight.grad is None:
+                    continue
+                if weight.dim() > 1:
+                    weight.mul_(1 - group["lr"] * group["weight_decay"])
+                if weight.dim() == 2 and getattr(weight, "param_group", None) != "embedding":
+                    self._muon_step(weight, group["lr"], group["momentum"])
+                else:
+                    self._adam_step(weight, group["lr"])
+
+    def _muon_step(self, weight: Any, lr: float, momentum: float) -> None:
+        state = self.state[weight]
+        if not state:
+            state["average"] = torch.zeros_like(weight)
+        state["average"].lerp_(weight.grad, 1 - momentum)
+        nesterov = weight.grad.lerp(state["average"], momentum)
+        weight.sub_(orthogonalise(nesterov), alpha=lr * _ADAM_STEP_RMS * max(weight.shape) ** 0.5)
+
+    def _adam_step(self, weight: Any, lr: float) -> None:
+        state = self.state[weight]
+        if not state:
+            state["step"] = torch.zeros(())
+            state["average"], state["square"] = torch.zeros_like(weight), torch.zeros_like(weight)
+        adamw(
+            [weight], [weight.grad], [state["average"]], [state["square"]], [], [state["step"]],
+            amsgrad=False, beta1=_ADAM_BETAS[0], beta2=_ADAM_BETAS[1], lr=lr, weight_decay=0.0,
+            eps=_ADAM_EPSILON, maximize=False,
+        )  # fmt: skip
+
+
+@dataclass
+class MuonConfig(FairseqDataclass):
+    muon_momentum: float = field(default=0.95, metadata={"help": "momentum of the matrices"})
+    weight_decay: float = field(default=0.0, metadata={"help": "decoupled weight decay"})
+    lr: List[float] = II("optimization.lr")  # noqa: UP006
+
+
+@register_optimizer("ctx_muon", dataclass=MuonConfig)
+class ContextMuon(FairseqOptimizer):
+    def __init__(self, cfg: MuonConfig, params: Iterable[Tensor]) -> None:
+        super().__init__(cfg)
+        self._optimizer = Muon(params, **self.optimizer_config)
+
+    @property
+    def optimizer_config(self) -> dict[str, float]:
+        cfg = self.cfg
+        return {"lr": cfg.lr[0], "momentum": cfg.muon_momentum, "weight_decay": cfg.weight_decay}
