@@ -1,0 +1,82 @@
+"""Turn documents into a folder that fairseq-train and fairseq-generate read."""
+
+import re
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from fairseq_ctx.cli.arguments import add_model_options, positive
+from fairseq_ctx.corpus.inputs import find_corpora
+from fairseq_ctx.data.prepare import check_replaceable, learn_vocabulary, prepare
+from fairseq_ctx.data.vocabulary import Vocabulary
+from fairseq_ctx.errors import InputError
+
+_SPLITS = ("train", "valid", "test")
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("-s", "--source-lang", required=True, metavar="LANG")
+    parser.add_argument("-t", "--target-lang", required=True, metavar="LANG")
+    for split in _SPLITS:
+        parser.add_argument(
+            f"--{split}",
+            type=Path,
+            nargs="+",
+            action="extend",
+            required=split != "test",
+            metavar="FILE",
+            help="document tables, or parallel files as SOURCE TARGET [FILE.ids] or their prefix",
+        )
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    vocabulary = parser.add_mutually_exclusive_group()
+    vocabulary.add_argument(
+        "--vocab-from", type=Path, metavar="MODEL", help="use this model's vocabulary"
+    )
+    vocabulary.add_argument(
+        "--vocab-size",
+        type=positive,
+        default=8000,
+        metavar="N",
+        help="learn a joint BPE vocabulary of at most this size (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--run-length",
+        type=positive,
+        metavar="N",
+        help="cut parallel files that have no id file into documents of at most N sentences",
+    )
+    add_model_options(parser)
+
+
+def run(args: Namespace) -> None:
+    languages = args.source_lang, args.target_lang
+    if languages[0] == languages[1] or not all(re.fullmatch(r"[\w-]+", x) for x in languages):
+        raise InputError("-s and -t must be two different language codes, such as en and de")
+    splits = {
+        split: find_corpora(getattr(args, split), languages, run_length=args.run_length)
+        for split in _SPLITS
+        if getattr(args, split)
+    }
+    check_replaceable(args.out)
+    if args.vocab_from:
+        vocabulary = _vocabulary_of(args, languages)
+    else:
+        vocabulary = learn_vocabulary(splits["train"], args.vocab_size, languages)
+    for split, index in prepare(splits, vocabulary, args.out).items():
+        print(f"{split}: {len(index):,} sentences in {len(index.ids):,} documents")
+
+
+def _vocabulary_of(args: Namespace, languages: tuple[str, str]) -> Vocabulary:
+    model = args.vocab_from
+    if all((model / f"dict.{language}.txt").is_file() for language in languages):
+        vocabulary = Vocabulary.read(model, languages)  # Without starting PyTorch.
+    else:
+        from fairseq_ctx.models.checkpoint import SavedModel
+
+        saved = SavedModel.open(model, data=args.model_data, trust=args.trust_checkpoint)
+        vocabulary = saved.vocabulary
+    if vocabulary.languages != languages:
+        raise InputError(
+            f"{model} translates {' to '.join(vocabulary.languages)}, not {' to '.join(languages)}"
+        )
+    vocabulary.require_subwords(model)
+    return vocabulary

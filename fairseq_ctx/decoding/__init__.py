@@ -1,0 +1,1 @@
+"""Search in document order, and scoring."""

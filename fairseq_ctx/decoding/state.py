@@ -1,0 +1,54 @@
+"""One model's decoder, advanced a token at a time."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from fairseq_ctx.data.batch import Batch
+from fairseq_ctx.data.packing import Layout, Packed
+from fairseq_ctx.models.transformer import ContextTransformer
+from fairseq_ctx.modules.attention import History
+
+
+class DecoderState:
+    """Reads the source and the whole prefix at once, so that search starts at the sentence.
+
+    Each sentence has the same number of hypotheses, next to each other. They share its memories.
+    """
+
+    def __init__(self, model: ContextTransformer, batch: Batch) -> None:
+        prefix = batch.decoder_input
+        self._decoder = model.decoder
+        self._memories = model.encode(batch)
+        self._histories = [History() for _ in range(len(model.decoder.layers))]
+        states = self._decoder(prefix, self._memories, self._histories)
+        self._states = states[prefix.layout.last]
+        self._positions = prefix.positions[prefix.layout.last]
+        self.last_tokens = prefix.ids[prefix.layout.last]
+        self._sentences, self._beam = prefix.layout.batch, 1
+
+    def logits(self) -> Tensor:
+        """(hypotheses, words + target symbols) for the next token."""
+        logits = self._decoder.output_projection(self._states)
+        if symbols := self._decoder.context_outputs:
+            logits = torch.cat([logits, F.linear(self._states, symbols.table())], dim=1)
+        return logits
+
+    def advance(self, tokens: Tensor, steps: Tensor) -> None:
+        """Feeds each hypothesis one token, `steps` positions after its last."""
+        self.last_tokens, self._positions = tokens, self._positions + steps
+        by_hypothesis = Layout.of_shape(len(tokens), 1, tokens.device)
+        by_sentence = Layout.of_shape(self._sentences, self._beam, tokens.device)
+        step = Packed(tokens, self._positions, by_hypothesis)
+        self._states = self._decoder(step, self._memories, self._histories, by_sentence)
+
+    def select(self, hypotheses: Tensor, beam: int) -> None:
+        """Continues with these hypotheses, `beam` for each sentence that remains."""
+        if len(hypotheses) != self._sentences * beam:
+            for memory in self._memories.values():
+                memory.select(hypotheses[::beam] // self._beam)
+        self._sentences, self._beam = len(hypotheses) // beam, beam
+        self._states, self._positions = self._states[hypotheses], self._positions[hypotheses]
+        self.last_tokens = self.last_tokens[hypotheses]
+        for history in self._histories:
+            history.select(hypotheses)
