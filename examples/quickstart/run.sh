@@ -1,0 +1,88 @@
+#!/usr/bin/env bash
+# Adds context to a sentence-level model, translates with both, and compares them.
+# Run it again after a kill, and it resumes.
+set -euo pipefail
+
+usage() {
+  cat >&2 <<USAGE
+usage: $0 -s LANG -t LANG --train TABLE --valid TABLE --test TABLE --out DIR [options]
+
+  --base MODEL       start from this model (default: train a small one first)
+  --contrastive SET  also measure accuracy on this contrastive set
+  --arch NAME        the context model (default: ctx_concat)
+  --updates N        updates of up to 3,000 tokens for each training (default: 1000)
+  --width N          the width of a base that is trained here (default: 256)
+USAGE
+  exit 2
+}
+
+source='' target='' train='' valid='' test='' out='' base='' contrastive=''
+arch=ctx_concat updates=1000 width=256
+while [[ $# -ge 2 ]]; do
+  case $1 in
+    -s) source=$2 ;;
+    -t) target=$2 ;;
+    --train | --valid | --test | --out | --base | --contrastive | --arch | --updates | --width)
+      printf -v "${1#--}" %s "$2" ;;
+    *) usage ;;
+  esac
+  shift 2
+done
+[[ $# -eq 0 && $source && $target && $train && $valid && $test && $out ]] || usage
+[[ $updates =~ ^[1-9][0-9]*$ && $width =~ ^[1-9][0-9]*$ ]] || usage
+[[ ! $contrastive || -f $contrastive ]] || { echo "error: there is no $contrastive" >&2; exit 1; }
+
+step() { printf '\n== %s\n' "$1"; }
+
+# fit NAME FLAGS...: trains into OUT/NAME. The whole log goes to a file, the progress to the screen.
+fit() {
+  local folder=$out/$1
+  shift
+  [[ -f $folder/trained ]] && return
+  mkdir -p "$folder"
+  fairseq-train "$out/data-bin" --user-dir fairseq_ctx --task document_translation "$@" \
+    --criterion ctx_cross_entropy --label-smoothing 0.1 --optimizer ctx_muon --clip-norm 1 \
+    --lr-scheduler polynomial_decay --warmup-updates $((updates / 10 + 1)) \
+    --total-num-update "$updates" --max-update "$updates" --max-tokens 3000 \
+    --save-dir "$folder" --save-interval-updates 200 --keep-interval-updates 1 \
+    --no-epoch-checkpoints --log-format simple --log-interval 50 |
+    tee -a "$folder/train.log" |
+    sed -nE "s|.*train_inner.*current_loss=([0-9.]+).*num_updates=([0-9]+).*|update \2 of $updates: loss \1|p"
+  touch "$folder/trained"
+}
+
+step "Preparing the documents"
+vocabulary=(--vocab-size 8000)
+[[ $base ]] && vocabulary=(--vocab-from "$base")
+[[ -d $out/data-bin ]] || fairseq-ctx prepare -s "$source" -t "$target" "${vocabulary[@]}" \
+  --train "$train" --valid "$valid" --out "$out/data-bin"
+
+if [[ ! $base ]]; then
+  step "Training a sentence-level model"
+  fit base --arch ctx_sentence --lr 0.007 --share-all-embeddings \
+    --encoder-embed-dim "$width" --encoder-ffn-embed-dim $((4 * width)) \
+    --encoder-layers 3 --decoder-layers 3 --encoder-attention-heads 4 --decoder-attention-heads 4 \
+    --encoder-normalize-before --decoder-normalize-before
+  base=$out/base/checkpoint_best.pt
+fi
+
+step "Adding context"
+fit "$arch" --arch "$arch" --init-from "$base" --lr 0.002
+context=$out/$arch/checkpoint_best.pt
+
+step "Translating the test documents"
+fairseq-ctx translate "$base" "$test" -o "$out/base.$target"
+fairseq-ctx translate "$context" "$test" -o "$out/$arch.$target"
+python "$(dirname "${BASH_SOURCE[0]}")/show_document.py" "$test" "$out/base.$target" "$out/$arch.$target"
+
+step "BLEU and chrF"
+fairseq-ctx evaluate "$test" "$out/base.$target" "$out/$arch.$target"
+
+if [[ $contrastive ]]; then
+  step "Contrastive accuracy without context"
+  fairseq-ctx contrastive "$contrastive" --model "$base"
+  step "Contrastive accuracy with context"
+  fairseq-ctx contrastive "$contrastive" --model "$context"
+  step "Control: the same model with another item's context"
+  fairseq-ctx contrastive "$contrastive" --model "$context" --context shuffled
+fi

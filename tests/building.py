@@ -1,0 +1,70 @@
+"""Small random models, built without a command line."""
+
+import random
+from argparse import Namespace
+
+import numpy as np
+import torch
+
+from fairseq_ctx.data.batch import collate
+from fairseq_ctx.data.vocabulary import EOS, Lexicon, Vocabulary
+from fairseq_ctx.data.window import ContextSpec, Example, Windows
+from fairseq_ctx.models.transformer import architectures
+
+WORDS = Lexicon("".join(f"w{number} 1\n" for number in range(4, 30)))
+VOCABULARY = Vocabulary(("en", "de"), WORDS, WORDS)
+CPU = torch.device("cpu")
+
+
+def sizes(**flags):
+    small = {
+        "encoder_layers": 2,
+        "decoder_layers": 2,
+        "encoder_embed_dim": 16,
+        "encoder_ffn_embed_dim": 24,
+        "encoder_attention_heads": 2,
+        "decoder_attention_heads": 2,
+        "dropout": 0.0,
+        "context_init": "random",
+    }
+    return Namespace(**small | flags)
+
+
+def random_model(arch, flags=None, **spec):
+    """An untrained model in evaluation mode, and its windows."""
+    torch.manual_seed(1)
+    kind = architectures()[arch]
+    defaults = {
+        "source_context": kind.source_context or 0,
+        "target_context": kind.target_context or 0,
+        "source_context_into": kind.source_context_into,
+    }
+    spec = ContextSpec(**defaults | spec)
+    positions = {
+        f"max_{s}_positions": getattr(spec, f"max_{s}_positions") for s in ("source", "target")
+    }
+    model = kind(sizes(arch=arch, **positions, **flags or {}), VOCABULARY, spec)
+    return model.eval(), Windows(spec, VOCABULARY)
+
+
+def sentence(length, seed=0):
+    """Random words, then EOS."""
+    return np.array([*random.Random(f"{length} {seed}").choices(range(4, 30), k=length), EOS])
+
+
+def examples(context_lengths=(0, 3, 40, 7)):
+    """Sentences of mixed length, with one sentence of context unless its length is 0."""
+    return [
+        Example(
+            i,
+            sentence(2 + 3 * i),
+            sentence(9 - i, 1),
+            [sentence(length, 2)] if length else [],
+            [sentence(length, 3)] if length else [],
+        )
+        for i, length in enumerate(context_lengths)
+    ]
+
+
+def batch_of(windows, items):
+    return collate([windows.cut(item) for item in items], windows, CPU)

@@ -1,0 +1,53 @@
+"""Installing the package repairs fairseq, for programs that never name the plugin."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from harness import OURS, ROOT, SIZES, STOCK, TRAINING, generate, run, train, write
+
+import fairseq_ctx
+
+PYTHON = Path(sys.executable)
+
+
+def python(tmp_path, code):
+    return run(PYTHON, write(tmp_path / "script.py", f"import sys\n{code}"), cwd=tmp_path)
+
+
+def test_fairseq_imports_and_other_dataclasses_are_untouched(tmp_path):
+    code = """
+import dataclasses
+before = dataclasses.dataclass
+import fairseq
+from fairseq.dataclass.configs import dataclass
+@dataclass
+class Mine: x: int = 0
+print(dataclasses.dataclass is before, Mine.__hash__, "fairseq_ctx" in sys.modules)
+"""
+    assert python(tmp_path, code).out.splitlines()[-1] == "True None False"
+
+
+def test_text_commands_import_no_pytorch(tmp_path):
+    code = "import fairseq_ctx.cli.main, fairseq_ctx.metrics.overlap, fairseq_ctx.data.documents\n"
+    code += "print(sorted({'torch', 'fairseq'} & set(sys.modules)))"
+    assert python(tmp_path, code).out == "[]\n"
+
+
+def test_post_norm_stock_model_with_bleu_meters_resumes_and_generates(data_bin, tmp_path):
+    flags = f"{SIZES} --eval-bleu --eval-bleu-args " + '{"max_len_b":5}'
+    train(data_bin, tmp_path, flags, "--max-update 1", kind=STOCK)
+    checkpoint = train(data_bin, tmp_path, flags, "--max-update 2", kind=STOCK)
+    found = generate(data_bin, checkpoint, "--max-len-b 5", task="--task translation")
+    assert list(found) == list(range(len(found))) and found
+    assert fairseq_ctx.load(checkpoint).window == (0, 0)
+
+
+@pytest.mark.parametrize("from_checkout", [True, False])
+def test_user_dir_is_found_from_any_folder_and_errors_are_short(from_checkout, data_bin, tmp_path):
+    result = run(
+        *("fairseq-train", data_bin, TRAINING, OURS, "--save-dir", tmp_path),
+        "--arch ctx_gated --init-from nowhere",
+        cwd=ROOT if from_checkout else tmp_path,
+    )
+    assert (result.status, result.err) == (1, "error: there is no model at nowhere\n")

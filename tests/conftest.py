@@ -1,0 +1,49 @@
+"""A toy corpus, a stock model trained on it, and our models fine-tuned from that."""
+
+import functools
+import os
+import shutil
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tests run side by side, on tiny models.
+
+import pytest
+import toy_corpus
+from harness import PRE_NORM, SIZES, STOCK, ctx, train
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("toy")
+    toy_corpus.write_corpus(folder, size=400)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data_bin(toy):
+    splits = [word for s in ("train", "valid", "test") for word in (f"--{s}", toy / f"{s}.tsv")]
+    assert ctx("prepare -s en -t de", *splits, "--out", toy / "data-bin").status == 0
+    return toy / "data-bin"
+
+
+@pytest.fixture(scope="session")
+def base(data_bin, tmp_path_factory):
+    """A stock fairseq folder, trained by stock fairseq."""
+    flags = f"{SIZES} {PRE_NORM} -s en -t de --dropout 0 --max-update 130 --label-smoothing 0.1"
+    checkpoint = train(data_bin, tmp_path_factory.mktemp("stock"), flags, kind=STOCK)
+    folder = tmp_path_factory.mktemp("base")
+    shutil.copy(checkpoint, folder / "model.pt")
+    for name in ("dict.en.txt", "dict.de.txt", "sentencepiece.model"):
+        shutil.copy(data_bin / name, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(data_bin, base, tmp_path_factory):
+    """Gives an architecture's checkpoint, fine-tuned from the default warm start."""
+
+    @functools.cache
+    def checkpoint(arch):
+        flags = f"--arch {arch} --dropout 0 --label-smoothing 0.1 --max-update 250"
+        return train(data_bin, tmp_path_factory.mktemp(arch), flags, "--init-from", base)
+
+    return checkpoint

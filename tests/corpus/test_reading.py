@@ -1,0 +1,121 @@
+import gzip
+import json
+import unicodedata
+
+import pytest
+from harness import ROOT, needs_shared_data, write
+
+from fairseq_ctx import InputError
+from fairseq_ctx.corpus.document import Document, Sentence
+from fairseq_ctx.corpus.inputs import find_corpora, read_sources
+from fairseq_ctx.corpus.parallel import read_parallel
+from fairseq_ctx.corpus.table import read_table, write_table
+
+TABLE = "doc\tsource\ttarget\na\tDoor\tTür\na\tKey\tSchlüssel\nb\tCup\tTasse\n"
+PAIRS = [[("Door", "Tür"), ("Key", "Schlüssel")], [("Cup", "Tasse")]]
+RECORDS = [
+    dict(zip(("doc", "source", "target"), row.split("\t"), strict=True))
+    for row in TABLE.splitlines()[1:]
+]
+SAVED = {
+    "clean": TABLE,
+    "BOM": "\ufeff" + TABLE,
+    "CRLF": TABLE.replace("\n", "\r\n"),
+    "no final newline": TABLE.rstrip(),
+    "UTF-16": TABLE.replace("\n", "\r\n").encode("utf-16"),
+    "NFD": unicodedata.normalize("NFD", TABLE),
+    "gzip": gzip.compress(TABLE.encode(), mtime=0),
+    "empty rows": "\n" + TABLE.replace("b\t", "\t\t\nb\t") + "\n",
+    "capital header": TABLE.replace("doc\tsource", "Doc\tSOURCE "),
+    "JSON Lines": unicodedata.normalize("NFD", "\n".join(map(json.dumps, RECORDS))),
+}
+
+
+def pairs(documents):
+    return [[(s.source, s.target) for s in document.sentences] for document in documents]
+
+
+@pytest.mark.parametrize("how", SAVED)
+def test_a_table_reads_alike_however_it_was_saved(how, tmp_path):
+    assert pairs(read_table(write(tmp_path / "table", SAVED[how]))) == PAIRS
+
+
+@pytest.mark.parametrize(
+    "text", ["a\u2028b", "a\x85b", "a\fb", "a\rb", '"open', "NA", "null", "007", "back\\"]
+)
+def test_text_stays_text(text, tmp_path):
+    table = write(tmp_path / "table", f"doc\tsource\ttarget\n1\t{text}\t{text}\n1\tx\ty\n")
+    assert pairs(read_table(table)) == [[(text, text), ("x", "y")]]
+    plain = read_sources(write(tmp_path / "plain", f"{text}\nx\n"))
+    assert [document.sources for document in plain.documents] == [[text, "x"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (TABLE.encode("latin-1"), "line 2: not UTF-8"),
+        (TABLE.encode("utf-16-le"), "line 1: not UTF-8"),
+        (gzip.compress(TABLE.encode(), mtime=0)[:-9], "damaged gzip"),
+        ("", "is empty"),
+        (TABLE.replace("\t", ","), "line 1: no column 'doc'"),
+        (TABLE + "b\tonly\n", "line 5: 2 tab-separated fields"),
+        (TABLE + "b\tone\ttwo\tthree\n", "line 5: 4 tab-separated fields"),
+        (TABLE + "\tx\ty\n", "line 5: 'doc' is empty"),
+        ('{"doc": 1, "source": "x", "target": "y"}\n{"doc": 1', "line 2: not valid JSON"),
+        ('{"doc": 1, "source": 7, "target": "y"}', "line 1: 'source' must be a string"),
+        ('{"doc": 1, "source": "\\ud800", "target": "y"}', "line 1: not valid JSON"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_place(content, message, tmp_path):
+    with pytest.raises(InputError, match=f"table.*{message}"):
+        list(read_table(write(tmp_path / "table", content)))
+
+
+def test_a_returning_id_starts_a_new_document(tmp_path, caplog):
+    documents = read_table(write(tmp_path / "table", TABLE + "a\tBed\tBett\n"))
+    assert pairs(documents) == [*PAIRS, [("Bed", "Bett")]]
+    assert "line 5: an earlier document id returns (first 'a')" in caplog.text
+
+
+def test_written_table_reads_back_with_tabs_as_spaces(tmp_path):
+    def document(text, line=0):
+        return Document("7", (Sentence(text, '"so', "chat", "agent", reverse=True, line=line),))
+
+    write_table(tmp_path / "table", [document("a\tb\nc")])
+    assert list(read_table(tmp_path / "table")) == [document("a b c", line=2)]
+
+
+def test_a_line_empty_on_one_side_is_reported_and_is_no_boundary(tmp_path, caplog):
+    source, target = write(tmp_path / "s", "a\n\nc\n\nd\n\n"), write(tmp_path / "t", "A\nB\nC\n\nD")
+    expected = [[("a", "A"), ("", "B"), ("c", "C")], [("d", "D")]]
+    assert pairs(read_parallel(source, target)) == expected
+    assert "line 2: a side is empty" in caplog.text
+
+
+def test_unequal_files_are_refused_with_all_three_counts(tmp_path):
+    source, target, ids = (write(tmp_path / str(n), "x\n" * n) for n in (3, 4, 2))
+    with pytest.raises(InputError, match=r"3 has 3, .*4 has 4, .*2 has 2"):
+        list(read_parallel(source, target, ids=ids))
+
+
+def test_text_without_boundaries_is_cut_only_on_request(tmp_path):
+    text = write(tmp_path / "text", "x\n" * 10_001)
+    with pytest.raises(InputError, match="--run-length"):
+        list(read_parallel(text, text))
+    runs = read_parallel(text, text, run_length=4000)
+    assert [len(document.sentences) for document in runs] == [4000, 4000, 2001]
+
+
+@pytest.mark.parametrize("names", ["c.en c.de c.ids", "c.ids c.de c.en", "c", "table"])
+def test_files_on_a_command_line_find_their_reader(names, tmp_path):
+    files = {"c.en": "Door\nKey\nCup", "c.de": "Tür\nSchlüssel\nTasse", "c.ids": "a\na\nb"}
+    for name, text in {**files, "table": TABLE}.items():
+        write(tmp_path / name, text)
+    corpora = find_corpora([tmp_path / name for name in names.split() * 2], ("en", "de"))
+    assert [pairs(corpus) for corpus in corpora] == [PAIRS, PAIRS]
+
+
+@needs_shared_data
+def test_real_table_has_its_published_counts():
+    documents = list(read_table(ROOT.parent / "shared/data/ende-small/test.tsv"))
+    assert (len(documents), sum(len(d.sentences) for d in documents)) == (118, 3713)

@@ -1,0 +1,116 @@
+"""Runs the real command lines, in this process where that is possible."""
+
+import contextlib
+import io
+import os
+import re
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import pytest
+import torch
+from fairseq import checkpoint_utils
+from fairseq_cli import generate as generate_cli
+from fairseq_cli import train as train_cli
+
+import fairseq_ctx.tasks  # noqa: F401 (registers the architectures)
+from fairseq_ctx.cli.main import main
+from fairseq_ctx.models.transformer import architectures
+
+ROOT = Path(__file__).parent.parent
+ARCHITECTURES = sorted(architectures())
+WITH_CONTEXT = [name for name, model in sorted(architectures().items()) if model.source_context]
+
+TASK = "--user-dir fairseq_ctx --task document_translation"
+SIZES = (
+    "--encoder-layers 2 --decoder-layers 2 --encoder-embed-dim 32 --encoder-ffn-embed-dim 64 "
+    "--encoder-attention-heads 2 --decoder-attention-heads 2"
+)
+PRE_NORM = "--encoder-normalize-before --decoder-normalize-before --share-all-embeddings"
+TRAINING = (
+    "--optimizer adam --lr 0.005 --max-tokens 400 --cpu --no-epoch-checkpoints --log-format json"
+)
+OURS = f"{TASK} --criterion ctx_cross_entropy --autocast off"
+STOCK = "--arch transformer --num-workers 0 --criterion label_smoothed_cross_entropy"
+
+needs_shared_data = pytest.mark.skipif(
+    not (ROOT.parent / "shared/data").is_dir(), reason="needs the corpora in ../shared/data"
+)
+
+
+def _words(arguments):
+    """Strings are split at spaces, and anything else is one word."""
+    return [w for a in arguments for w in (a.split() if isinstance(a, str) else [str(a)])]
+
+
+def _call(entry_point, arguments):
+    output = io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["fairseq", *_words(arguments)]),
+        contextlib.redirect_stdout(output),
+    ):
+        entry_point()
+    return output.getvalue()
+
+
+def train(data, folder, *flags, kind=OURS):
+    """Runs fairseq-train and returns the last checkpoint."""
+    vars(checkpoint_utils.save_checkpoint).pop("best", None)  # fairseq keeps this between runs.
+    _call(train_cli.cli_main, [data, TRAINING, kind, "--save-dir", folder, *flags])
+    return folder / "checkpoint_last.pt"
+
+
+def generate(data, checkpoint, *flags, task=TASK):
+    """Runs fairseq-generate. Returns each line's hypotheses as (score, text), by line."""
+    flags = ["--cpu --post-process sentencepiece --num-workers 0", *flags]
+    output = _call(generate_cli.cli_main, [data, task, "--path", checkpoint, *flags])
+    found = {}
+    for line, score, text in re.findall(r"^H-(\d+)\t(\S+)\t(.*)$", output, re.MULTILINE):
+        found.setdefault(int(line), []).append((float(score), text))
+    return dict(sorted(found.items()))
+
+
+def best(found):
+    return [hypotheses[0][1] for hypotheses in found.values()]
+
+
+@dataclass
+class Result:
+    status: int
+    out: str
+    err: str
+
+    def refused(self, *words):
+        """Whether this is a short error with these words, and no output."""
+        short = len(self.err.splitlines()) <= 2
+        return self.status and not self.out and short and all(w in self.err for w in words)
+
+
+def ctx(*arguments):
+    """Runs fairseq-ctx."""
+    out, err = io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        status = main(_words(arguments))
+    return Result(status, out.getvalue(), err.getvalue())
+
+
+def run(*arguments, **options):
+    """Runs a program in a process of its own, with this Python's commands on the PATH."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment = {**os.environ, "PATH": path, **options.pop("env", {})}
+    done = subprocess.run(
+        _words(arguments), capture_output=True, text=True, env=environment, timeout=1500, **options
+    )
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def weights(checkpoint):
+    return torch.load(checkpoint)["model"]
+
+
+def write(path, text):
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return path

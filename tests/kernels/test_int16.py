@@ -1,0 +1,77 @@
+import itertools
+
+import pytest
+import torch
+
+from fairseq_ctx.kernels import autocast, int16
+
+needs_kernel = pytest.mark.skipif(not int16.available(), reason="needs an x86 processor with AVX2")
+
+
+def error(result, expected):
+    return float((result - expected).norm() / expected.norm())
+
+
+@needs_kernel
+@pytest.mark.parametrize(
+    "shape", [(1, 1, 1), (7, 3, 5), (48, 256, 16), (49, 257, 17), (203, 700, 90)]
+)
+@pytest.mark.parametrize("threads", [1, 2])
+def test_products_are_close_in_every_layout(shape, threads, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
+    torch.manual_seed(1)
+    m, k, n = shape
+    lefts = torch.randn(m, k), torch.randn(k, m).T, torch.randn(m, 2 * k)[:, ::2]
+    rights = torch.randn(k, n), torch.randn(n, k).T, torch.randn(1, n).expand(k, n)
+    bias, start = torch.randn(n), torch.randn(m, n)
+    for a, b in itertools.product(lefts, rights):
+        assert error(int16.matmul(a, b), a @ b) < 1e-3
+        assert error(int16.matmul(a, b, bias=bias), a @ b + bias) < 1e-3
+        assert error(int16.matmul(a, b, into=start.clone()), a @ b + start) < 1e-3
+
+
+@needs_kernel
+def test_extreme_values_neither_overflow_nor_hide_a_nan():
+    a = torch.tensor([[1e-20], [0.0], [-1e20], [torch.nan]]).repeat(1, 512)
+    for left in (a, a.T.contiguous().T):
+        result = int16.matmul(left, torch.ones(512, 3))
+        torch.testing.assert_close(
+            result, a @ torch.ones(512, 3), rtol=1e-5, atol=0, equal_nan=True
+        )
+
+
+@needs_kernel
+def test_operands_that_would_be_misread_are_refused():
+    with pytest.raises(TypeError):
+        int16.matmul(torch.ones(2, 2).half(), torch.ones(2, 2))
+    with pytest.raises(ValueError, match="cannot multiply"):
+        int16.matmul(torch.ones(2, 3), torch.ones(2, 2))
+
+
+@needs_kernel
+def test_linear_layer_has_close_gradients():
+    torch.manual_seed(1)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in ((33, 40), (21, 40), (21,))]
+
+    def gradients(precision):
+        with autocast.autocast(precision, torch.device("cpu")):
+            return torch.autograd.grad(autocast.linear(*inputs).square().sum(), inputs)
+
+    assert all(0 < e < 1e-3 for e in map(error, gradients("int16"), gradients("off")))
+
+
+@pytest.mark.parametrize(
+    ("bf16", "vectors", "built", "expected"),
+    [
+        (True, "AVX512", True, "bf16"),
+        (False, "AVX512", True, "off"),
+        (False, "AVX2", True, "int16"),
+        (False, "AVX2", False, "off"),
+    ],
+)
+def test_auto_follows_the_processor(bf16, vectors, built, expected, monkeypatch):
+    monkeypatch.setattr(autocast, "cpu_has_bf16", lambda: bf16)
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
+    monkeypatch.setattr(int16, "available", lambda: built)
+    assert autocast.choose_precision("auto", torch.ones(1)) == expected
+    assert autocast.choose_precision("auto", torch.ones(1).half()) == "off"

@@ -1,0 +1,114 @@
+import argparse
+import json
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from fairseq import options
+from fairseq.models import ARCH_MODEL_REGISTRY
+from fairseq.tasks.translation import TranslationConfig
+from harness import OURS, SIZES, TRAINING, ctx, run, train, weights, write
+
+from fairseq_ctx.kernels import int16
+from fairseq_ctx.tasks.config import DocumentTranslationConfig
+
+
+def logged(caplog, tag):
+    return [json.loads(record.getMessage()) for record in caplog.records if record.name == tag]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--arch ctx_sentence --source-context 1", "cannot use --source-context 1; .*ctx_gated"),
+        ("--arch ctx_gated --target-context 1", "cannot use --target-context 1; ctx_concat"),
+        ("--arch ctx_gated --source-context 0", "at least one sentence"),
+        ("--arch ctx_gated --position-shift 3", "needs separators"),
+        ("--arch ctx_sentence --freeze base", "nothing of ctx_sentence to train"),
+        ("--arch ctx_concat --encoder-layers 5", "--encoder-layers is 5, but .* has 2"),
+        ("--arch ctx_concat --domain-weights law=2", "no domain 'law'; it has toy"),
+        ("--arch ctx_concat --valid-subset dev", "no split 'dev'"),
+        ("--arch ctx_concat --criterion cross_entropy", "needs --criterion ctx_cross_entropy"),
+    ],
+)
+def test_flags_that_cannot_be_honoured_are_refused(flags, message, data_bin, base, tmp_path):
+    with pytest.raises(SystemExit, match=message):
+        train(data_bin, tmp_path, flags, "--max-update 1 --init-from", base)
+
+
+def test_resuming_with_another_window_is_refused(data_bin, tmp_path):
+    train(data_bin, tmp_path, f"--arch ctx_concat {SIZES} --max-update 1")
+    with pytest.raises(SystemExit, match="trained with --source-context 1, not 2"):
+        train(data_bin, tmp_path, f"--arch ctx_concat {SIZES} --max-update 2 --source-context 2")
+
+
+def test_no_flag_of_ours_is_swallowed_by_one_of_fairseq():
+    names = DocumentTranslationConfig.__dataclass_fields__.keys()
+    names -= {*TranslationConfig.__dataclass_fields__, "seed", "num_shards", "shard_id"}
+    names |= {"init_from", "freeze", "context_init", "context_discount", "muon_momentum"}
+    models = argparse.ArgumentParser(conflict_handler="resolve")
+    for arch in ("transformer", "wav2vec2"):  # The second is fairseq-generate's default.
+        ARCH_MODEL_REGISTRY[arch].add_args(models)
+    for parser in (options.get_training_parser(), options.get_generation_parser(), models):
+        assert not names & {action.dest for action in parser._actions}
+
+
+def test_validation_bleu_is_that_of_the_current_sentence(toy, data_bin, trained, tmp_path, caplog):
+    caplog.set_level("INFO")
+    model = trained("ctx_concat")
+    flags = "--arch ctx_concat --lr 0 --max-update 1 --eval-bleu --best-checkpoint-metric bleu"
+    train(data_bin, tmp_path, flags, "--init-from", model)
+    output = tmp_path / "valid.de"
+    ctx("translate", model, toy / "valid.tsv", "--target-context-from gold -o", output)
+    (system,) = json.loads(ctx("evaluate --json", toy / "valid.tsv", output).out)["systems"]
+    log = logged(caplog, "valid")[-1]
+    assert float(log["valid_bleu"]) == pytest.approx(system["bleu"]["score"], abs=0.01)
+    assert float(log["valid_current_loss"]) != float(log["valid_nll_loss"])
+
+
+@pytest.mark.parametrize("precision", ["bf16", "int16"])
+def test_each_fast_arithmetic_trains_as_float32_does(precision, data_bin, base, tmp_path, caplog):
+    if precision == "int16" and not int16.available():
+        pytest.skip("the int16 kernel needs an x86 processor with AVX2")
+    caplog.set_level("INFO")
+    flags = f"--arch ctx_gated --optimizer ctx_muon --max-update 6 --dropout 0 --init-from {base}"
+    exact = weights(train(data_bin, tmp_path / "off", flags))
+    fast = weights(train(data_bin, tmp_path / "fast", flags, "--autocast", precision))
+    first, second = (float(log["valid_loss"]) for log in logged(caplog, "valid"))
+    assert second == pytest.approx(first, rel=0.05)
+    name = "decoder.layers.0.fc1.weight"
+    assert fast[name].dtype == torch.float32 and not torch.equal(fast[name], exact[name])
+
+
+def test_fairseq_fp16_trainer_applies(data_bin, base, tmp_path):
+    flags = "--arch ctx_gated --fp16 --fp16-no-flatten-grads --fp16-init-scale 4 --max-update 2"
+    result = weights(train(data_bin, tmp_path, flags, "--init-from", base))
+    moved = result["decoder.layers.0.context.attention.out_proj.weight"]
+    assert moved.isfinite().all() and moved.any()
+
+
+def test_two_ranks_train_and_resume_with_odd_batches_and_no_context(base, tmp_path):
+    """Three batches, two of them of first sentences only, under a frozen base."""
+    rows = ["a\tBen has a cup.\tBen hat eine Tasse.", "a\tIt is too old.\tSie ist zu alt."]
+    rows += ["b\tAnna has a bed.\tAnna hat ein Bett."]
+    table = write(tmp_path / "three.tsv", "\n".join(["doc\tsource\ttarget", *rows]))
+    data = tmp_path / "data"
+    ctx("prepare -s en -t de --train", table, "--valid", table, "--vocab-from", base, "--out", data)
+    script = shutil.which("fairseq-train", path=Path(sys.executable).parent)
+    for updates in (2, 4):
+        with socket.socket() as free:
+            free.bind(("127.0.0.1", 0))
+            port = free.getsockname()[1]
+        result = run(
+            f"torchrun --master-addr 127.0.0.1 --master-port {port} --nproc-per-node 2",
+            *(Path(script), data, TRAINING, OURS, "--save-dir", tmp_path, "--init-from", base),
+            f"--arch ctx_gated --freeze base --batch-size 1 --max-update {updates} --eval-bleu",
+            "--distributed-backend gloo --ddp-backend legacy_ddp",
+            cwd=tmp_path,
+        )
+        assert result.status == 0, result.err
+    assert "Loaded checkpoint" in result.out
+    assert torch.load(tmp_path / "checkpoint_last.pt")["optimizer_history"][-1]["num_updates"] == 4
