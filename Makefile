@@ -10,7 +10,7 @@ PYTEST := .venv/bin/pytest -n 2 --dist loadfile
 install: $(INSTALLED)
 
 # pip 24.1 and newer refuse the metadata of omegaconf 2.0, which fairseq requires.
-$(INSTALLED): setup.py constraints.txt fairseq_ctx/compat/startup.py fairseq_ctx/kernels/int16_gemm.c
+$(INSTALLED): setup.py constraints.txt fairseq_ctx/compat/startup.py $(wildcard fairseq_ctx/kernels/*.c)
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet "pip<24.1"
 	.venv/bin/python -m pip install --constraint constraints.txt --editable ".[dev]"
@@ -26,7 +26,7 @@ lint: $(INSTALLED)
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
-	.venv/bin/shellcheck .ci/run .ci/*.sh prep/*.sh examples/*/*.sh
+	.venv/bin/shellcheck .ci/run .ci/*.sh prep/*.sh examples/*.sh examples/*/*.sh
 
 demo: $(INSTALLED)
 	@echo "This runs on a generated toy corpus. Its scores say nothing about real text."

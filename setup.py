@@ -1,4 +1,4 @@
-"""Builds fairseq_ctx, with the start-up hook that repairs fairseq and an optional C kernel."""
+"""Builds fairseq_ctx, with the start-up hook that repairs fairseq and optional C kernels."""
 
 import platform
 import re
@@ -26,12 +26,12 @@ class BuildWithHook(build_py):
         (top / f"{HOOK}.pth").write_text(f"import {HOOK}; {HOOK}.install()\n")
 
 
-int16_kernel = Extension(
-    "fairseq_ctx.kernels._int16_gemm",
-    ["fairseq_ctx/kernels/int16_gemm.c"],
+kernels = Extension(
+    "fairseq_ctx.kernels._gemm",
+    ["fairseq_ctx/kernels/int16_gemm.c", "fairseq_ctx/kernels/sparse_gemm.c"],
     extra_compile_args=["-O3", "-mavx2", "-mfma", "-fopenmp"],
     extra_link_args=["-fopenmp"],
-    optional=True,  # Without it, training falls back to float32.
+    optional=True,  # Without them, training falls back to float32.
 )
 
 setup(
@@ -43,7 +43,7 @@ setup(
     python_requires=">=3.10",
     packages=find_packages(include=["fairseq_ctx", "fairseq_ctx.*"]),
     package_data={"fairseq_ctx": ["py.typed"]},
-    ext_modules=[int16_kernel] if platform.machine() == "x86_64" else [],
+    ext_modules=[kernels] if platform.machine() == "x86_64" else [],
     install_requires=[
         "fairseq==0.12.2",
         "numpy>=1.23",

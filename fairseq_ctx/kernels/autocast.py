@@ -65,17 +65,23 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
 
 
 class _Int16Linear(torch.autograd.Function):
+    """On the wide side of a feed-forward layer, ReLU may have left few entries to multiply."""
+
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
         ctx.save_for_backward(x, weight)
-        return int16.matmul(x, weight.T, bias=bias)
+        ctx.sparse_x = weight.size(1) > weight.size(0) and int16.mostly_zero(x)
+        return int16.matmul(x, weight.T, bias=bias, sparse=ctx.sparse_x)
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         x, weight = ctx.saved_tensors
         for_x, for_weight, for_bias = ctx.needs_input_grad
-        return (
-            int16.matmul(d_out, weight) if for_x else None,
-            int16.matmul(d_out.T, x) if for_weight else None,
-            d_out.sum(0) if for_bias else None,
-        )
+        sparse = weight.size(0) > weight.size(1) and int16.mostly_zero(d_out)
+        d_weight = None
+        if for_weight and ctx.sparse_x:
+            d_weight = int16.matmul(x.T, d_out, sparse=True).T
+        elif for_weight:
+            d_weight = int16.matmul(d_out.T, x, sparse=sparse)
+        d_x = int16.matmul(d_out, weight, sparse=sparse) if for_x else None
+        return d_x, d_weight, d_out.sum(0) if for_bias else None

@@ -31,6 +31,18 @@ def test_products_are_close_in_every_layout(shape, threads, monkeypatch):
 
 
 @needs_kernel
+@pytest.mark.parametrize("shape", [(1, 1, 64), (64, 128, 64), (131, 77, 192)])
+def test_sparse_products_are_exact_in_every_layout(shape):
+    torch.manual_seed(1)
+    m, k, n = shape
+    lefts = (torch.randn(m, k) - 1).relu(), (torch.randn(k, m) - 1).relu().T, torch.ones(m, k)
+    bias, start = torch.randn(n), torch.randn(m, n)
+    for a, b in itertools.product(lefts, (torch.randn(k, n), torch.randn(n, k).T)):
+        assert error(int16.matmul(a, b, bias=bias, sparse=True), a @ b + bias) < 1e-5
+        assert error(int16.matmul(a, b, into=start.clone(), sparse=True), a @ b + start) < 1e-5
+
+
+@needs_kernel
 def test_extreme_values_neither_overflow_nor_hide_a_nan():
     a = torch.tensor([[1e-20], [0.0], [-1e20], [torch.nan]]).repeat(1, 512)
     for left in (a, a.T.contiguous().T):
@@ -49,15 +61,20 @@ def test_operands_that_would_be_misread_are_refused():
 
 
 @needs_kernel
-def test_linear_layer_has_close_gradients():
+@pytest.mark.parametrize("active", [0.05, 0.5])
+def test_feed_forward_block_has_close_gradients(active):
     torch.manual_seed(1)
-    inputs = [torch.randn(shape, requires_grad=True) for shape in ((33, 40), (21, 40), (21,))]
+    shapes = (70, 64), (100, 64), (100,), (64, 100), (64,)
+    inputs = [torch.randn(shape, requires_grad=True) for shape in shapes]
+    mask = torch.rand(70, 100) < active
 
     def gradients(precision):
         with autocast.autocast(precision, torch.device("cpu")):
-            return torch.autograd.grad(autocast.linear(*inputs).square().sum(), inputs)
+            output = autocast.linear(autocast.linear(*inputs[:3]) * mask, *inputs[3:])
+        return torch.autograd.grad(output.square().sum(), inputs)
 
-    assert all(0 < e < 1e-3 for e in map(error, gradients("int16"), gradients("off")))
+    assert int16.mostly_zero(mask.float()) == (active < 0.2)
+    assert all(0 < e < 2e-3 for e in map(error, gradients("int16"), gradients("off")))
 
 
 @pytest.mark.parametrize(
