@@ -92,12 +92,12 @@ class Translator:
 
         An item is a `ContrastiveItem`, or a mapping with the keys of the JSON Lines format.
         """
-        groups = [
-            self._examples(
-                n, i if isinstance(i, ContrastiveItem) else ContrastiveItem.from_record(i)
-            )
-            for n, i in enumerate(items, 1)
-        ]
+        parsed = [ContrastiveItem.from_record(i) if isinstance(i, Mapping) else i for i in items]
+        groups = [self._examples(number, item) for number, item in enumerate(parsed, 1)]
+        if self._windows.target_size and (
+            lacking := sum(bool(i.source_context and not i.target_context) for i in parsed)
+        ):
+            logger.warning("%d items lack the target context that this model reads", lacking)
         examples = [example for group in groups for example in group]
         costs = iter(sentence_costs(self._model, self._windows, examples, max_tokens, progress))
         return [[next(costs) for _ in group] for group in groups]
@@ -114,7 +114,8 @@ class Translator:
         progress: bool = False,
     ) -> list[str]:
         """All sentences' translations in a row. Warnings name lines by `line_numbers`."""
-        vocabulary, windows = self._vocabulary, self._windows
+        vocabulary = self._vocabulary
+        windows = Windows(self._windows.spec, vocabulary, free_context=free_context)
         if (given is not None or free_context) and not windows.target_size:
             raise InputError("the model takes no target context")
         encoded = EncodedDocuments(
@@ -125,13 +126,12 @@ class Translator:
             encoded,
             windows,
             given=None if given is None else SentenceList(vocabulary.target.encode(given)),
-            free_context=free_context,
         )
         if overlong := decoder.overlong_lines():
             lines = describe_lines([line_numbers[i] if line_numbers else i + 1 for i in overlong])
             logger.warning("%s: longer than the model's positions; translated in parts", lines)
         options = Namespace(beam=beam)
-        search = Search([self._model], vocabulary, windows, options, free_context=free_context)
+        search = Search([self._model], vocabulary, windows, options)
         translations = [""] * len(encoded)
         with progress_bar("translating", total=len(encoded), show=progress) as bar:
             for batch in decoder.batches(np.arange(len(encoded)), max_tokens, None):

@@ -65,6 +65,8 @@ def read_items(path: Path) -> list[ContrastiveItem]:
     for number, record in parse_json_lines(read_lines(path), file):
         try:
             items.append(ContrastiveItem.from_record(record))
+            if len(record["candidates"]) < 2:
+                raise InputError("one candidate, and so nothing to contrast it with")
             if "correct" not in record:
                 raise InputError("no 'correct'; write null where no candidate is right")
         except InputError as error:

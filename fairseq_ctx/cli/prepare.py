@@ -56,7 +56,9 @@ def run(args: Namespace) -> None:
         for split in _SPLITS
         if getattr(args, split)
     }
-    check_replaceable(args.out)
+    if args.run_length and all(len(c.paths) != 2 for corpora in splits.values() for c in corpora):
+        raise InputError("--run-length cuts parallel files without an id file, and there are none")
+    check_replaceable(args.out, splits, languages)
     if args.vocab_from:
         vocabulary = _vocabulary_of(args, languages)
     else:

@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import platform
+import warnings
 
 import torch
 
@@ -14,6 +15,11 @@ def cpu_has_bf16() -> bool:
     """Whether the processor multiplies bf16 itself. Emulated bf16 is slower than float32."""
     probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
     return any(getattr(torch.cpu, probe, lambda: False)() for probe in probes)
+
+
+def silence_pinning_warning() -> None:
+    """fairseq always asks for pinned memory, and PyTorch warns of that without a GPU."""
+    warnings.filterwarnings("ignore", "'pin_memory' argument is set as true")
 
 
 def keep_freed_memory() -> None:

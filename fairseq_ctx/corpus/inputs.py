@@ -1,15 +1,18 @@
 """Works out which reader the files on a command line need."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from fairseq_ctx.corpus.document import Document
-from fairseq_ctx.corpus.lines import STANDARD_INPUT, name_of, read_lines
+from fairseq_ctx.corpus.lines import STANDARD_INPUT, describe_lines, name_of, read_lines
 from fairseq_ctx.corpus.parallel import read_parallel
 from fairseq_ctx.corpus.plain import parse_plain
 from fairseq_ctx.corpus.table import parse_table, read_table, starts_table
 from fairseq_ctx.errors import InputError
+
+logger = logging.getLogger(__name__)
 
 _ID_SUFFIXES = ("ids", "docids")
 
@@ -53,6 +56,8 @@ def find_corpora(
             )
         if _suffix(texts[0]) == _suffix(texts[1]) in languages:
             raise InputError(f"{texts[0]} and {texts[1]} are in one language; give SOURCE TARGET")
+        if [_suffix(text) in languages for text in texts].count(True) == 1:
+            logger.warning("reading %s and %s as %s and %s", *texts, *languages)
         if tuple(map(_suffix, texts)) == languages[::-1]:
             texts.reverse()
         corpora.append(Corpus((*texts, *filter(_is_ids, group)), run_length))
@@ -119,4 +124,6 @@ def read_translations(path: Path, lengths: Sequence[int], corpus: str) -> list[s
         raise InputError(
             f"{name_of(path)} has {len(lines):,} lines, but {corpus} has {count:,} sentences"
         )
+    if empty := [number for number, line in enumerate(lines[:count], 1) if not line]:
+        logger.warning("%s, %s: the translation is empty", name_of(path), describe_lines(empty))
     return lines[:count]

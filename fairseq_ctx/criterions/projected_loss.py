@@ -50,6 +50,9 @@ class _ProjectedLoss(torch.autograd.Function):
         states, weight = states.to(dtype), weight.to(dtype)
         nll, spread = scale.new_empty(len(scale)), scale.new_empty(len(scale))
 
+        # fairseq's loss scale comes too late to keep small gradients from vanishing in float16.
+        boost = 128 if dtype == torch.float16 else 1
+
         chunk = _CPU_CHUNK if states.is_cpu else _CUDA_CHUNK
         for start in range(0, len(states), chunk):
             rows = slice(start, start + chunk)
@@ -62,6 +65,8 @@ class _ProjectedLoss(torch.autograd.Function):
             # The gradient of the logits is the prediction minus the smoothed target.
             d_logits = log_probs.exp_().sub_(on_each)
             d_logits = d_logits.scatter_add_(1, target, torch.full_like(row_scale, -on_target))
+            if boost != 1:
+                d_logits, row_scale = d_logits.mul_(boost), row_scale / boost
             d_logits = d_logits.to(dtype)
             if d_states is not None:
                 d_states[rows] = matmul(d_logits, weight) * row_scale

@@ -2,17 +2,18 @@
 
 import logging
 import random
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from fairseq_ctx.corpus.document import Document, Sentence
 from fairseq_ctx.corpus.inputs import Corpus
 from fairseq_ctx.data.binary import SentenceWriter
 from fairseq_ctx.data.databin import INDEX_SUFFIX, Split, fingerprints
 from fairseq_ctx.data.index import DocumentIndex, IndexBuilder
-from fairseq_ctx.data.vocabulary import UNK, Vocabulary
+from fairseq_ctx.data.vocabulary import SUBWORD_FILE, UNK, Vocabulary
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import atomic_folder
 from fairseq_ctx.progress import progress
@@ -21,18 +22,25 @@ logger = logging.getLogger(__name__)
 
 _CHUNK = 10_000  # Sentences encoded at a time.
 _VOCABULARY_SAMPLE = 4_000_000  # Sentences that SentencePiece sees at most.
-_PREPARED_FILE = re.compile(r"dict\..+\.txt|sentencepiece.*\.model|.+\.(bin|idx|docs\.npz)")
 
 
-def check_replaceable(out: Path) -> None:
-    """Refuses a folder that holds anything but the output of an earlier `prepare`."""
+def check_replaceable(out: Path, splits: Iterable[str], languages: tuple[str, str]) -> None:
+    """Refuses a folder with anything but an earlier version of what `prepare` is to write."""
     if out.exists() and not out.is_dir():
         raise InputError(f"{out} is a file; name a folder to write")
-    names = sorted(path.name for path in out.iterdir()) if out.exists() else []
-    was_prepared = any(name.endswith(INDEX_SUFFIX) for name in names)
-    for name in names:
-        if not (was_prepared and _PREPARED_FILE.fullmatch(name)):
-            raise InputError(f"{out} holds {name}, which would be lost; name a new or empty folder")
+    stems = [f"{split}.{'-'.join(languages)}" for split in splits]
+    indexes = {stem + INDEX_SUFFIX for stem in stems}
+    ours = {SUBWORD_FILE, *indexes}
+    for language in languages:
+        ours |= {f"dict.{language}.txt", f"sentencepiece.{language}.model"}
+        ours |= {f"{stem}.{language}.{kind}" for stem in stems for kind in ("bin", "idx")}
+    present = sorted(out.iterdir()) if out.exists() else []
+    was_prepared = any(path.name in indexes for path in present)
+    for path in present:
+        if not (was_prepared and path.name in ours and path.is_file()):
+            raise InputError(
+                f"{out} holds {path.name}, which would be lost; name a new or empty folder"
+            )
 
 
 def learn_vocabulary(
@@ -60,7 +68,7 @@ def prepare(
     splits: Mapping[str, Sequence[Corpus]], vocabulary: Vocabulary, out: Path
 ) -> dict[str, DocumentIndex]:
     """Writes every split, or nothing. Returns their indexes."""
-    check_replaceable(out)
+    check_replaceable(out, splits, vocabulary.languages)
     with atomic_folder(out) as draft:
         vocabulary.write(draft)
         return {
@@ -69,16 +77,31 @@ def prepare(
         }
 
 
-def add_index(split: Split, documents: Iterable[Document], origin: Path) -> DocumentIndex:
+def add_index(split: Split, documents: Sequence[Document], origin: Path) -> DocumentIndex:
     sides = split.read_sentences()
+    sizes = sides[split.languages[0]].sizes
+    count = sum(len(document.sentences) for document in documents)
+    if count != len(sizes):
+        documents = _with_blank_lines(documents, blank=sizes == 1)
+    if sum(len(document.sentences) for document in documents) != len(sizes):
+        raise InputError(f"{origin} describes {count:,} sentences, but {split} has {len(sizes):,}")
+    if len(documents) == 1 and count > 1:
+        logger.warning("%s has no boundary: all of %s is one document", origin, split)
     builder = IndexBuilder()
     for document in documents:
         builder.add(document, str(origin))
     index = builder.build(fingerprints(sides))
-    if len(index) != (lines := len(sides[split.languages[0]])):
-        raise InputError(f"{origin} describes {len(index):,} sentences, but {split} has {lines:,}")
     index.write(split.index_path)
     return index
+
+
+def _with_blank_lines(documents: Sequence[Document], blank: np.ndarray) -> Sequence[Document]:
+    """fairseq-preprocess keeps the blank lines between documents. Each becomes one of its own."""
+    lines = [sentence.line - 1 for document in documents for sentence in document.sentences]
+    if lines != np.flatnonzero(~blank).tolist():
+        return documents
+    gaps = [Document("", (Sentence("", line=int(i) + 1),)) for i in np.flatnonzero(blank)]
+    return sorted([*documents, *gaps], key=lambda document: document.sentences[0].line)
 
 
 def _write_split(split: Split, corpora: Sequence[Corpus], vocabulary: Vocabulary) -> DocumentIndex:

@@ -102,7 +102,7 @@ class Vocabulary:
                 sentence_iterator=iter(texts),
                 model_writer=model,
                 model_type="bpe",
-                vocab_size=size,
+                vocab_size=min(size, 10**7),
                 hard_vocab_limit=False,
                 character_coverage=0.99999,
                 bos_id=BOS,

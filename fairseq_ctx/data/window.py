@@ -64,12 +64,20 @@ class Window:
 
 
 class Windows:
-    """Cuts windows from examples. `size` narrows them below what the model was trained on."""
+    """Cuts windows from examples. `size` narrows them below what the model was trained on.
+
+    With `free_context`, target context is left out for the model to write itself.
+    """
 
     def __init__(
-        self, spec: ContextSpec, vocabulary: Vocabulary, size: tuple[int, int] | None = None
+        self,
+        spec: ContextSpec,
+        vocabulary: Vocabulary,
+        size: tuple[int, int] | None = None,
+        *,
+        free_context: bool = False,
     ) -> None:
-        self.spec = spec
+        self.spec, self.free_context = spec, free_context
         self.source_size, self.target_size = size or (spec.source_context, spec.target_context)
         self.source_ids = _number(spec.source_symbols, len(vocabulary.source))
         self.target_ids = _number(spec.target_symbols, len(vocabulary.target))
@@ -92,6 +100,8 @@ class Windows:
         spec = self.spec
         sources = _newest(example.source_context, self.source_size)
         targets = _newest(example.target_context, self.target_size)
+        if spec.target_context and spec.source_context_into == "source":
+            sources, targets = self._in_step(sources, targets)
         if sources or targets:
             beside_source = spec.source_context_into == "source"
             source_room = spec.max_source_positions - (len(example.source) if beside_source else 1)
@@ -128,6 +138,24 @@ class Windows:
         separators = np.count_nonzero(window.prefix == self.target_ids.get(SEPARATOR))
         used = len(window.prefix) - 1 + int(separators) * self.spec.position_shift
         return self.spec.max_target_positions - used
+
+    def _in_step(
+        self, sources: Sequence[np.ndarray], targets: Sequence[np.ndarray]
+    ) -> tuple[Sequence[np.ndarray], Sequence[np.ndarray]]:
+        """Drops the source context whose translation an N-to-N model expects but lacks.
+
+        The model would translate that sentence first, in place of the current one.
+        """
+        if self.free_context:
+            return sources, ()
+        paired = min(self.spec.target_context, len(sources))
+        for back in range(1, paired + 1):
+            known = back <= len(targets) and len(targets[-back]) > 1
+            if known != (len(sources[-back]) > 1):
+                return _newest(sources, back - 1), _newest(targets, back - 1)
+        if len(sources) < self.spec.source_context:
+            targets = _newest(targets, len(sources))
+        return sources, targets
 
     def _span(self, sentences: Sequence[np.ndarray]) -> int:
         return sum(len(sentence) + self.spec.position_shift for sentence in sentences)

@@ -27,10 +27,9 @@ class DocumentDecoder:
         windows: Windows,
         *,
         given: Sentences | None = None,
-        free_context: bool = False,
     ) -> None:
         self._documents, self._windows, self._given = documents, windows, given
-        self._reach = 0 if free_context else windows.target_size
+        self._reach = 0 if windows.free_context else windows.target_size
         self._in_waves = self._reach > 0 and given is None
         self._predicted: dict[int, np.ndarray] = {}
 

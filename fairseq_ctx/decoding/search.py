@@ -16,6 +16,7 @@ from fairseq.sequence_generator import EnsembleModel
 from fairseq.tasks import FairseqTask
 from torch import Tensor
 
+from fairseq_ctx.compat.ngrams import repair_ngram_blocking
 from fairseq_ctx.data.batch import collate
 from fairseq_ctx.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 from fairseq_ctx.data.window import SEPARATOR, Example, Windows
@@ -41,7 +42,7 @@ def as_hypothesis(tokens: Tensor, scores: Tensor) -> Hypothesis:
 class Search:
     """Translates batches of examples. `options` are fairseq's generation flags.
 
-    With `free_context`, an N-to-N model translates its whole window, and what follows the last
+    With free context, an N-to-N model translates its whole window, and what follows the last
     separator is kept.
     """
 
@@ -51,26 +52,25 @@ class Search:
         vocabulary: Vocabulary,
         windows: Windows,
         options: Any,
-        *,
-        free_context: bool = False,
     ) -> None:
         for name in _UNSUPPORTED:
             if getattr(options, name, None):
                 raise InputError(f"{flag(name)} is not supported by document_translation")
         if getattr(options, "beam", 5) < 1:
             raise InputError(f"--beam is {options.beam}; it must be at least 1")
-        self._models, self._windows, self._free = models, windows, free_context
+        self._models, self._windows, self._free = models, windows, windows.free_context
         self._length = getattr(options, "max_len_a", 0), getattr(options, "max_len_b", 200)
 
         dictionary = as_dictionary(vocabulary.target)
         banned = [BOS, UNK, *(i for w, i in dictionary.indices.items() if _is_filler(w))]
         for symbol, number in windows.target_ids.items():
             dictionary.add_symbol(f"<ctx {symbol}>")  # No token can hold a space.
-            if not free_context:
+            if not self._free:
                 banned.append(number)
         self._ensemble = _Ensemble(models, banned, windows)
         task = Namespace(target_dictionary=dictionary)
         self._generator = FairseqTask.build_generator(task, self._ensemble, options)
+        repair_ngram_blocking(self._generator)
         self._ensemble.beam = self._generator.beam_size
         self._min_length = self._generator.min_len
 
@@ -80,8 +80,6 @@ class Search:
     ) -> list[list[Hypothesis]]:
         """Each example's hypotheses, best first. `forced` holds the sentences' first tokens."""
         examples = [replace(example, target=None) for example in examples]
-        if self._free:
-            examples = [replace(example, target_context=()) for example in examples]
         windows = [self._windows.cut(example) for example in examples]
         device = next(self._models[0].parameters()).device
         batch = collate(windows, self._windows, device)
@@ -95,6 +93,7 @@ class Search:
         beams = _Beams(
             [DecoderState(model, batch) for model in self._models],
             torch.tensor(limits, device=device),
+            forced_steps=0 if forced is None else forced.size(1),
         )
         generator = self._generator
         generator.max_len_a, generator.max_len_b = 0, max(limits)
@@ -132,6 +131,7 @@ def _is_filler(token: str) -> bool:
 class _Beams:
     states: list[DecoderState]  # One per model.
     limits: Tensor  # (hypotheses,): the most tokens before EOS.
+    forced_steps: int  # A forced token may be one that is otherwise banned.
 
 
 class _Ensemble(EnsembleModel):
@@ -173,7 +173,8 @@ class _Ensemble(EnsembleModel):
         log_probs = each[0]
         if len(each) > 1:
             log_probs = torch.stack(each).logsumexp(0) - math.log(len(each))
-        log_probs[:, self._banned] = -math.inf
+        if written >= beams.forced_steps:
+            log_probs[:, self._banned] = -math.inf
         used = written + self._shift_after(tokens).sum(1)
         at_limit = (used >= beams.limits).nonzero()[:, 0]
         log_probs[at_limit, :EOS] = log_probs[at_limit, EOS + 1 :] = -math.inf

@@ -36,7 +36,9 @@ class DecoderState:
 
     def advance(self, tokens: Tensor, steps: Tensor) -> None:
         """Feeds each hypothesis one token, `steps` positions after its last."""
-        self.last_tokens, self._positions = tokens, self._positions + steps
+        self.last_tokens = tokens
+        # Search keeps feeding hypotheses that have ended, while others go on.
+        self._positions = (self._positions + steps).clamp(max=self._decoder.max_positions() - 1)
         by_hypothesis = Layout.of_shape(len(tokens), 1, tokens.device)
         by_sentence = Layout.of_shape(self._sentences, self._beam, tokens.device)
         step = Packed(tokens, self._positions, by_hypothesis)

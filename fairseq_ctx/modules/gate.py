@@ -32,6 +32,8 @@ class GatedContext(nn.Module):
     layer can learn, since both attentions end in a linear map.
     """
 
+    scale: Tensor
+
     def __init__(
         self, dim: int, heads: int, *, memory_dim: int, dropout: float, neutral: bool
     ) -> None:
@@ -39,7 +41,7 @@ class GatedContext(nn.Module):
         self.query_norm = LayerNorm(dim)
         self.attention = Attention(dim, heads, dropout=dropout, memory_dim=memory_dim)
         self.mix = GatedSum(dim)
-        self.scale = 2.0 if neutral else 1.0
+        self.register_buffer("scale", torch.tensor(2.0 if neutral else 1.0))
         if neutral:
             for weight in (*self.attention.out_proj.parameters(), *self.mix.parameters()):
                 nn.init.zeros_(weight)

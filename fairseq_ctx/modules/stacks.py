@@ -1,6 +1,7 @@
 """fairseq's Transformer encoder and decoder, run on packed states."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextvars import copy_context
 from typing import Any
 
 import torch
@@ -102,5 +103,6 @@ def _position_table(positions: Any, like: Tensor) -> Tensor:
 
 def _run(stack: Encoder | Decoder, layer: nn.Module, *inputs: Any) -> Tensor:
     if stack.training and stack.cfg.checkpoint_activations:
-        return checkpoint(layer, *inputs, use_reentrant=False)
+        context = copy_context()  # The second pass needs the --autocast of the first.
+        return checkpoint(context.run, layer, *inputs, use_reentrant=False)
     return layer(*inputs)

@@ -1,10 +1,24 @@
 """Validation BLEU of the current sentence, translated with gold context."""
 
+import contextlib
+import json
+import logging
+from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
 from fairseq import metrics
+from fairseq.data import encoders
+from fairseq.data.data_utils import post_process
 from sacrebleu.metrics import BLEU
+
+from fairseq_ctx.data.vocabulary import Lexicon, Vocabulary
+from fairseq_ctx.data.window import Example, Windows
+from fairseq_ctx.decoding.search import Search
+from fairseq_ctx.errors import InputError
+from fairseq_ctx.tasks.config import DocumentTranslationConfig
+
+logger = logging.getLogger(__name__)
 
 _KEYS = (
     *(f"_ctx_bleu_{kind}_{order}" for kind in ("matches", "ngrams") for order in range(4)),
@@ -13,13 +27,39 @@ _KEYS = (
 )
 
 
-def bleu_statistics(
-    outputs: Sequence[str], references: Sequence[str], *, tokenized: bool
-) -> dict[str, int]:
-    """Counts that add up over batches and ranks."""
-    metric = BLEU(tokenize="none" if tokenized else None, force=True)
-    bleu = metric.corpus_score(outputs, [references])
-    return dict(zip(_KEYS, (*bleu.counts, *bleu.totals, bleu.sys_len, bleu.ref_len), strict=True))
+class ValidationBleu:
+    def __init__(self, cfg: DocumentTranslationConfig) -> None:
+        self._cfg = cfg
+        self._options = Namespace(**_json_object(cfg.eval_bleu_args, "--eval-bleu-args"))
+        options = _json_object(cfg.eval_bleu_detok_args, "--eval-bleu-detok-args")
+        self._words = encoders.build_tokenizer(Namespace(tokenizer=cfg.eval_bleu_detok, **options))
+        self._metric = BLEU(tokenize="none" if cfg.eval_tokenized_bleu else None, force=True)
+
+    def statistics(
+        self, model: Any, vocabulary: Vocabulary, windows: Windows, examples: Sequence[Example]
+    ) -> dict[str, int]:
+        """Counts that add up over batches and ranks."""
+        found = Search([model], vocabulary, windows, self._options)(examples)
+        outputs = [self._text(best["tokens"], vocabulary.target) for best, *_ in found]
+        references = [self._text(example.target, vocabulary.target) for example in examples]
+        if self._cfg.eval_bleu_print_samples:
+            logger.info("example hypothesis: %s | reference: %s", outputs[0], references[0])
+        bleu = self._metric.corpus_score(outputs, [references])
+        counts = *bleu.counts, *bleu.totals, bleu.sys_len, bleu.ref_len
+        return dict(zip(_KEYS, counts, strict=True))
+
+    def _text(self, ids: Any, lexicon: Lexicon) -> str:
+        line = lexicon.decode(ids.tolist())
+        if lexicon.subwords is None:  # Else its subwords are joined already.
+            line = post_process(line, self._cfg.eval_bleu_remove_bpe)
+        return self._words.decode(line)
+
+
+def _json_object(text: str | None, flag: str) -> dict[str, Any]:
+    with contextlib.suppress(ValueError):
+        if isinstance(options := json.loads(text or "{}"), dict):
+            return options
+    raise InputError(f"{flag} is {text!r}, which is no JSON object")
 
 
 def log_bleu(logging_outputs: list[dict[str, Any]]) -> None:

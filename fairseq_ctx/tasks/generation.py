@@ -34,7 +34,9 @@ def decoding_windows(
         if given is not None and not 0 <= given <= trained:
             raise InputError(f"{flag(side)} is {given}, but the model was trained with {trained}")
         sizes.append(trained if given is None else given)
-    return Windows(spec, vocabulary, (sizes[0], sizes[1]))
+    return Windows(
+        spec, vocabulary, (sizes[0], sizes[1]), free_context=cfg.target_context_from == "free"
+    )
 
 
 class Generation:
@@ -56,9 +58,8 @@ class Generation:
         origin = cfg.target_context_from
         if origin != "predicted" and not windows.target_size:
             raise InputError(f"--target-context-from {origin}: the model takes no target context")
-        self._free = origin == "free"
         given = None if origin in ("predicted", "free") else self._given_context(origin)
-        self._decoder = DocumentDecoder(documents, windows, given=given, free_context=self._free)
+        self._decoder = DocumentDecoder(documents, windows, given=given)
         self.dataset = DecodingDataset(
             documents,
             windows,
@@ -76,9 +77,9 @@ class Generation:
     def start(self, models: list[ContextTransformer], options: Any) -> None:
         self._models = models
         if not options.score_reference:
-            self._search = Search(
-                models, self._vocabulary, self._windows, options, free_context=self._free
-            )
+            self._search = Search(models, self._vocabulary, self._windows, options)
+        elif self._windows.free_context:
+            raise InputError("--score-reference uses gold context, not --target-context-from free")
         elif self._documents.target is None:
             raise InputError(f"--score-reference: {self._name} has no target side")
 

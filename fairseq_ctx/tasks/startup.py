@@ -1,5 +1,6 @@
 """Builds the model of a training run: new, warm-started, or about to be resumed."""
 
+import logging
 from argparse import Namespace
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -12,6 +13,8 @@ from fairseq_ctx.models.sizes import fill_defaults, flag, inherit_sizes
 from fairseq_ctx.models.transformer import ContextTransformer, architectures
 from fairseq_ctx.models.warm_start import freeze, warm_start
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
+
+logger = logging.getLogger(__name__)
 
 
 def start_training(
@@ -26,6 +29,8 @@ def start_training(
         raise InputError(
             f"document_translation trains {', '.join(architectures())}, not --arch {arch}"
         )
+    if getattr(args, "finetune_from_model", None):
+        raise InputError("document_translation has --init-from in place of --finetune-from-model")
     init_from, resumed = getattr(args, "init_from", None), _checkpoint_to_resume(args)
     if getattr(args, "freeze", None) and not (init_from or resumed):
         raise InputError("--freeze would keep random weights; give a model with --init-from")
@@ -37,6 +42,9 @@ def start_training(
             Path(resumed or init_from or ""), data=data, trust=cfg.trust_checkpoint
         )
         saved.vocabulary.require_same_ids(vocabulary, str(saved.path), cfg.data)
+        if saved.vocabulary.languages != vocabulary.languages:
+            theirs, ours = ("-".join(v.languages) for v in (saved.vocabulary, vocabulary))
+            logger.warning("%s translates %s, but the data is %s", saved.path, theirs, ours)
         inherit_sizes(args, saved.args, str(saved.path))
         if vocabulary.source.subwords is None:
             vocabulary = replace(saved.vocabulary, languages=vocabulary.languages)
@@ -109,5 +117,5 @@ def _refuse_changes(saved: SavedModel, args: Namespace, spec: ContextSpec) -> No
         if value != before[name]:
             raise InputError(
                 f"cannot resume {saved.path}: it was trained with {flag(name)} {before[name]}, "
-                f"not {value}; for a new run, choose another --save-dir"
+                f"not {value}; for a new run, use --init-from and a new --save-dir"
             )

@@ -1,23 +1,22 @@
 """`--task document_translation`: connects the plugin's parts to fairseq's command lines."""
 
 import functools
-import json
 import logging
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import torch
 from fairseq import utils
-from fairseq.data import encoders, iterators
-from fairseq.data.data_utils import post_process
+from fairseq.data import iterators
 from fairseq.optim.amp_optimizer import AMPOptimizer
 from fairseq.tasks import FairseqTask, register_task
 from torch import Tensor, nn
 
 from fairseq_ctx.compat.checkpoints import copy_checkpoints_atomically
-from fairseq_ctx.compat.processor import keep_freed_memory
+from fairseq_ctx.compat.processor import keep_freed_memory, silence_pinning_warning
 from fairseq_ctx.criterions.cross_entropy import ContextCrossEntropy
 from fairseq_ctx.data.batch import Batch, collate
 from fairseq_ctx.data.databin import Split, find_languages
@@ -26,7 +25,7 @@ from fairseq_ctx.data.documents import EncodedDocuments
 from fairseq_ctx.data.vocabulary import Vocabulary
 from fairseq_ctx.data.weights import line_weights
 from fairseq_ctx.data.window import ContextSpec, Windows
-from fairseq_ctx.decoding.search import Hypothesis, Search
+from fairseq_ctx.decoding.search import Hypothesis
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.kernels.autocast import autocast, choose_precision
 from fairseq_ctx.models.checkpoint import (
@@ -36,7 +35,7 @@ from fairseq_ctx.models.checkpoint import (
     to_task_state,
 )
 from fairseq_ctx.models.transformer import ContextTransformer, architectures, as_dictionary
-from fairseq_ctx.tasks.bleu import bleu_statistics, log_bleu
+from fairseq_ctx.tasks.bleu import ValidationBleu, log_bleu
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
 from fairseq_ctx.tasks.generation import Generation, decoding_windows
 from fairseq_ctx.tasks.startup import start_training
@@ -76,6 +75,7 @@ class DocumentTranslationTask(FairseqTask):
         self._dictionaries = as_dictionary(vocabulary.source), as_dictionary(vocabulary.target)
         self._saved_spec: ContextSpec | None = None
         self._precision: str | None = None
+        self._bleu = ValidationBleu(cfg) if cfg.eval_bleu else None
 
     @classmethod
     @_reporting
@@ -83,7 +83,10 @@ class DocumentTranslationTask(FairseqTask):
         for name in _UNSUPPORTED:
             if getattr(cfg, name):
                 raise InputError(f"document_translation has no --{name.replace('_', '-')}")
+        if cfg.upsample_primary > 1:
+            raise InputError("document_translation has --file-weights for --upsample-primary")
         keep_freed_memory()
+        silence_pinning_warning()
         copy_checkpoints_atomically()
         folder = Path(utils.split_paths(cfg.data)[0])
         languages = find_languages(folder, cfg.source_lang, cfg.target_lang)
@@ -144,6 +147,11 @@ class DocumentTranslationTask(FairseqTask):
         training = split == self.cfg.train_subset and "task_cfg" not in kwargs
         folder = folders[(epoch - 1) % len(folders) if training else 0]
         files = Split(Path(folder), split, self.vocabulary.languages)
+        if kwargs.get("combine") and replace(files, name=f"{split}1").exists():
+            raise InputError(
+                f"{folder} also has {split}1, which would be left out; prepare the parts as one "
+                "split, and weight them with --file-weights"
+            )
         need_index = bool(self.windows.source_size or self.windows.target_size)
         documents = EncodedDocuments.read(files, need_index=need_index)
         if "task_cfg" in kwargs:  # Passed by the commands that load a checkpoint.
@@ -217,8 +225,8 @@ class DocumentTranslationTask(FairseqTask):
     ) -> tuple[Tensor, Any, dict[str, Any]]:
         model.eval()
         loss, sample_size, log = criterion(model, self._batch(sample))
-        if self.cfg.eval_bleu:
-            log |= self._bleu_statistics(sample, model)
+        if self._bleu is not None:
+            log |= self._bleu.statistics(model, self.vocabulary, self.windows, sample["examples"])
         return loss, sample_size, log
 
     def reduce_metrics(self, logging_outputs: list[dict[str, Any]], criterion: Any) -> None:
@@ -246,21 +254,3 @@ class DocumentTranslationTask(FairseqTask):
     def _batch(self, sample: Sample, draw: tuple[int, int] | None = None) -> Batch:
         windows = [self.windows.cut(example, draw=draw) for example in sample["examples"]]
         return collate(windows, self.windows, sample["id"].device)
-
-    def _bleu_statistics(self, sample: Sample, model: Any) -> dict[str, int]:
-        cfg = self.cfg
-        options = Namespace(**json.loads(cfg.eval_bleu_args or "{}"))
-        found = Search([model], self.vocabulary, self.windows, options)(sample["examples"])
-        detokenizer = encoders.build_tokenizer(
-            Namespace(tokenizer=cfg.eval_bleu_detok, **json.loads(cfg.eval_bleu_detok_args or "{}"))
-        )
-
-        def text(ids: Any) -> str:
-            line = self.vocabulary.target.decode(ids.tolist())
-            return detokenizer.decode(post_process(line, cfg.eval_bleu_remove_bpe))
-
-        outputs = [text(hypotheses[0]["tokens"]) for hypotheses in found]
-        references = [text(example.target) for example in sample["examples"]]
-        if cfg.eval_bleu_print_samples:
-            logger.info("example hypothesis: %s | reference: %s", outputs[0], references[0])
-        return bleu_statistics(outputs, references, tokenized=cfg.eval_tokenized_bleu)

@@ -9,6 +9,7 @@ from harness import ctx, run, write
 
 from fairseq_ctx import InputError
 from fairseq_ctx.corpus.table import read_table
+from fairseq_ctx.data.binary import SentenceWriter
 from fairseq_ctx.data.databin import Split
 from fairseq_ctx.data.documents import EncodedDocuments
 from fairseq_ctx.data.index import DocumentIndex
@@ -125,6 +126,21 @@ main(sys.argv[1:])
 def test_a_folder_with_other_files_is_not_replaced(toy, tmp_path):
     write(tmp_path / "notes.txt", "mine")
     assert prepare(toy / "test.tsv", tmp_path).refused("notes.txt", "would be lost")
+
+
+def test_a_prepared_folder_is_not_replaced_if_a_split_or_a_pair_would_go(toy, tmp_path):
+    table = toy / "test.tsv"
+    assert prepare(table, tmp_path, "--test", table).status == 0
+    assert prepare(table, tmp_path).refused("test.en-de", "would be lost")
+    assert prepare(table, tmp_path, "--test", table, "-t fr").refused("would be lost")
+
+
+def test_index_takes_the_blank_lines_that_a_data_bin_kept(tmp_path):
+    split = Split(tmp_path, "test", ("en", "de"))
+    with SentenceWriter(split.prefix("en"), 10) as writer:
+        writer.add([[5, 2], [6, 2], [2], [7, 2]])
+    ctx("index", tmp_path, "--split test --documents", write(tmp_path / "text", "a\nb\n\nc\n"))
+    assert read(tmp_path).index.lengths == [2, 1, 1]
 
 
 def test_too_small_a_vocabulary_is_explained(toy, tmp_path):

@@ -67,6 +67,20 @@ def test_oldest_context_goes_first_on_both_sides(positions, shift, kept):
     assert set(window.prefix) - {SEP, EOS} == set(range(7 - kept, 7))
 
 
+@pytest.mark.parametrize("targets", [[], [np.array([EOS])]])
+def test_n_to_n_drops_source_context_that_has_no_translation(targets):
+    example = Example(0, sentence(3), None, [sentence(2)], targets)
+    assert SEP not in windows(source_context=1, target_context=1).cut(example).source
+    assert SEP in windows(source_context=1).cut(example).source
+
+
+@pytest.mark.parametrize("size", [(1, 2), (2, 1)])
+def test_narrowing_one_side_of_n_to_n_narrows_both(size):
+    narrow = Windows(ContextSpec(source_context=2, target_context=2), VOCABULARY, size)
+    window = cut(corpus(3), 2, narrow)
+    assert (window.source == SEP).sum() == (window.prefix == SEP).sum() == 1
+
+
 def test_positions_shift_after_each_separator():
     shifted = windows(source_context=2, target_context=1, position_shift=10)
     batch = batch_of(shifted, [corpus(3).example(line, shifted) for line in (2, 0)])

@@ -18,7 +18,8 @@ def test_too_few_or_too_many_separators_leave_one_sentence(free, liking, monkeyp
     model, windows = random_model("ctx_concat", position_shift=3, max_target_positions=32)
     logits, bias = DecoderState.logits, torch.tensor([0.0] * 30 + [liking])
     monkeypatch.setattr(DecoderState, "logits", lambda state: logits(state) + bias)
-    search = Search([model], VOCABULARY, windows, Namespace(beam=2), free_context=free)
+    windows.free_context = free
+    search = Search([model], VOCABULARY, windows, Namespace(beam=2))
     for best, *_ in search(examples()):
         *words, end = best["tokens"].tolist()
         assert end == EOS and all(UNK < word < 30 for word in words)
@@ -36,6 +37,13 @@ def test_fairseq_search_options_apply(options):
         return [[hypothesis["tokens"].tolist() for hypothesis in n] for n in search(examples())]
 
     assert tokens(**options) != tokens()
+
+
+def test_a_forced_start_may_hold_an_unknown_word():
+    model, windows = random_model("ctx_concat")
+    search = Search([model], VOCABULARY, windows, Namespace(beam=2, max_len_b=5))
+    for best, *_ in search(examples(), torch.tensor([[7, UNK]] * 4)):
+        assert best["tokens"][:2].tolist() == [7, UNK]
 
 
 def test_every_word_of_an_overlong_line_is_searched_and_state_is_let_go():

@@ -88,7 +88,8 @@ def test_warm_start_keeps_base_weights_and_trains_context_weights(arch, data_bin
         if is_context_weight(name) or (frozen == "embeddings" and "layer" in name)
     }
     assert moved <= trainable
-    assert all(name.endswith("k_proj.bias") for name in trainable - moved)
+    # A key bias has no gradient, and the gate's scale is a constant.
+    assert all(name.endswith(("k_proj.bias", ".scale")) for name in trainable - moved)
 
 
 @every

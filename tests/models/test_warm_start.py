@@ -22,6 +22,13 @@ def test_gated_model_starts_as_its_base_unless_told_otherwise(start, same):
     assert torch.allclose(scores, expected, atol=1e-5) == same
 
 
+def test_a_gated_base_carries_over_whichever_way_it_was_started():
+    base, windows = random_model("ctx_gated", {"context_init": "random"})
+    model, _ = random_model("ctx_gated", {"context_init": "neutral"})
+    warm_start(model, base)
+    torch.testing.assert_close(*(token_log_probs([m], windows, examples()) for m in (model, base)))
+
+
 @pytest.mark.parametrize("tying", ["", "--share-decoder-input-output-embed"])
 def test_separate_dictionaries_keep_their_rows(tying, toy, data_bin, tmp_path):
     vocabulary = shutil.copytree(data_bin, tmp_path / "vocabulary")

@@ -30,6 +30,8 @@ def logged(caplog, tag):
         ("--arch ctx_sentence --freeze base", "nothing of ctx_sentence to train"),
         ("--arch ctx_concat --encoder-layers 5", "--encoder-layers is 5, but .* has 2"),
         ("--arch ctx_concat --domain-weights law=2", "no domain 'law'; it has toy"),
+        ("--arch ctx_concat --finetune-from-model x.pt", "has --init-from in place"),
+        ("--arch ctx_concat --eval-bleu --eval-bleu-args beam=4", "no JSON object"),
         ("--arch ctx_concat --valid-subset dev", "no split 'dev'"),
         ("--arch ctx_concat --criterion cross_entropy", "needs --criterion ctx_cross_entropy"),
     ],
@@ -43,6 +45,13 @@ def test_resuming_with_another_window_is_refused(data_bin, tmp_path):
     train(data_bin, tmp_path, f"--arch ctx_concat {SIZES} --max-update 1")
     with pytest.raises(SystemExit, match="trained with --source-context 1, not 2"):
         train(data_bin, tmp_path, f"--arch ctx_concat {SIZES} --max-update 2 --source-context 2")
+
+
+def test_a_second_training_part_is_never_left_out_in_silence(data_bin, tmp_path):
+    folder = shutil.copytree(data_bin, tmp_path / "bin")
+    shutil.copy(folder / "train.en-de.en.idx", folder / "train1.en-de.en.idx")
+    with pytest.raises(SystemExit, match="also has train1"):
+        train(folder, tmp_path, f"--arch ctx_concat {SIZES} --max-update 1")
 
 
 def test_no_flag_of_ours_is_swallowed_by_one_of_fairseq():
@@ -60,6 +69,7 @@ def test_validation_bleu_is_that_of_the_current_sentence(toy, data_bin, trained,
     caplog.set_level("INFO")
     model = trained("ctx_concat")
     flags = "--arch ctx_concat --lr 0 --max-update 1 --eval-bleu --best-checkpoint-metric bleu"
+    flags += " --eval-bleu-remove-bpe sentencepiece"
     train(data_bin, tmp_path, flags, "--init-from", model)
     output = tmp_path / "valid.de"
     ctx("translate", model, toy / "valid.tsv", "--target-context-from gold -o", output)
@@ -75,6 +85,7 @@ def test_each_fast_arithmetic_trains_as_float32_does(precision, data_bin, base, 
         pytest.skip("the int16 kernel needs an x86 processor with AVX2")
     caplog.set_level("INFO")
     flags = f"--arch ctx_gated --optimizer ctx_muon --max-update 6 --dropout 0 --init-from {base}"
+    flags += " --checkpoint-activations"
     exact = weights(train(data_bin, tmp_path / "off", flags))
     fast = weights(train(data_bin, tmp_path / "fast", flags, "--autocast", precision))
     first, second = (float(log["valid_loss"]) for log in logged(caplog, "valid"))
