@@ -32,6 +32,11 @@ done
 [[ $updates =~ ^[1-9][0-9]*$ && $width =~ ^[1-9][0-9]*$ ]] || usage
 [[ ! $contrastive || -f $contrastive ]] || { echo "error: there is no $contrastive" >&2; exit 1; }
 
+here=$(dirname "${BASH_SOURCE[0]}")
+# shellcheck source=examples/resume.sh
+source "$here/../resume.sh"
+claim_folder "$out" "$source" "$target" "$train" "$valid" "$base" "$updates" "$width"
+
 step() { printf '\n== %s\n' "$1"; }
 
 # fit NAME FLAGS...: trains into OUT/NAME. The whole log goes to a file, the progress to the screen.
@@ -73,7 +78,7 @@ context=$out/$arch/checkpoint_best.pt
 step "Translating the test documents"
 fairseq-ctx translate "$base" "$test" -o "$out/base.$target"
 fairseq-ctx translate "$context" "$test" -o "$out/$arch.$target"
-python "$(dirname "${BASH_SOURCE[0]}")/show_document.py" "$test" "$out/base.$target" "$out/$arch.$target"
+python "$here/show_document.py" "$test" "$out/base.$target" "$out/$arch.$target"
 
 step "BLEU and chrF"
 fairseq-ctx evaluate "$test" "$out/base.$target" "$out/$arch.$target"
