@@ -41,7 +41,7 @@ class _RepairingFinder:
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
         if spec and spec.loader and spec.origin:
-            spec.loader = _RepairingLoader(spec.loader)
+            spec.loader = _RepairingLoader(spec.loader)  # type: ignore[assignment]
         return spec
 
 

@@ -1,0 +1,49 @@
+import gzip
+import json
+import re
+import runpy
+import shutil
+
+import pytest
+from harness import ROOT, best, ctx, generate, run, write
+
+from fairseq_ctx.data.index import DocumentIndex
+
+ENDE = ROOT / "examples/ende-small"
+
+
+def test_exported_model_is_a_stock_folder(toy, data_bin, trained, tmp_path):
+    runpy.run_path(str(ENDE / "export_stock.py"))["export"](trained("ctx_sentence"), tmp_path)
+    stock = generate(data_bin, tmp_path / "model.pt", task="--task translation")
+    assert ctx("translate", tmp_path, toy / "test.tsv").out.splitlines() == best(stock)
+    assert b"fairseq_ctx" not in (tmp_path / "model.pt").read_bytes()
+
+
+@pytest.mark.slow
+def test_finetuning_recipe_leaves_a_model_that_can_be_measured(toy, base, tmp_path):
+    data, out = shutil.copytree(toy, tmp_path / "data"), tmp_path / "out"
+    table = (data / "train.tsv").read_text().replace("train-7\t", "train-7800\t")
+    write(data / "train.tsv.gz", gzip.compress(table.encode()))
+    (data / "pronouns.jsonl").rename(data / "pronouns.valid.jsonl")
+
+    def finetune(system):
+        settings = {"BASE": str(base), "UPDATES": "2"}
+        return run("bash", ENDE / "finetune.sh", system, data, out, env=settings)
+
+    assert finetune("ctx_gated").status == 0
+    assert DocumentIndex.read(out / "data-bin/train.en-de.docs.npz").ids[-1] == "train-7800"
+    assert finetune("ctx_concat").refused("other settings")
+    result = json.loads(run("python", ENDE / "measure.py", out / "model.pt", data).out)
+    assert result["pronouns_shuffled"]["total"] == 60 and result["bleu"]["score"] > 50
+
+
+@pytest.mark.slow
+def test_quickstart_shows_the_gain_on_the_toy(toy, tmp_path):
+    files = [word for s in ("train", "valid", "test") for word in (f"--{s}", toy / f"{s}.tsv")]
+    result = run(
+        *("bash", ROOT / "examples/quickstart/run.sh", "-s en -t de --width 32 --updates 200"),
+        *(*files, "--contrastive", toy / "pronouns.jsonl", "--out", tmp_path),
+    )
+    assert result.status == 0, result.err
+    base, context, shuffled = map(float, re.findall(r"^all +([\d.]+)%", result.out, re.MULTILINE))
+    assert base == 33.3 and context > 90 and shuffled < 55
