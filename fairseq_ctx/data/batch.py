@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from fairseq_ctx.data.packing import Packed, pack
-from fairseq_ctx.data.window import SEPARATOR, Window, Windows
+from fairseq_ctx.data.window import Window, Windows
 
 
 @dataclass(frozen=True)
@@ -21,9 +21,8 @@ class Batch:
 
 
 def collate(batch: Sequence[Window], windows: Windows, device: torch.device) -> Batch:
-    def pack_side(sequences: Sequence[np.ndarray], symbols: dict[str, int]) -> Packed:
-        shift = windows.spec.position_shift
-        return pack(sequences, device, separator=symbols.get(SEPARATOR), shift=shift)
+    def pack_side(sequences: Sequence[np.ndarray], *, decoder: bool = False) -> Packed:
+        return pack(sequences, [windows.positions(s, decoder=decoder) for s in sequences], device)
 
     inputs, labels, current = [], [np.empty(0, np.int64)], [np.empty(0, bool)]
     for window in batch:
@@ -36,9 +35,9 @@ def collate(batch: Sequence[Window], windows: Windows, device: torch.device) -> 
         current.append(np.arange(1, len(whole)) >= len(window.prefix))
     contexts = [window.context for window in batch if window.context is not None]
     return Batch(
-        source=pack_side([window.source for window in batch], windows.source_ids),
-        context=pack_side(contexts, windows.source_ids) if contexts else None,
-        decoder_input=pack_side(inputs, windows.target_ids),
+        source=pack_side([window.source for window in batch]),
+        context=pack_side(contexts) if contexts else None,
+        decoder_input=pack_side(inputs, decoder=True),
         labels=torch.from_numpy(np.concatenate(labels)).to(device),
         current=torch.from_numpy(np.concatenate(current)).to(device),
     )

@@ -93,20 +93,8 @@ class Packed:
 
 
 def pack(
-    sequences: Sequence[np.ndarray],
-    device: torch.device,
-    *,
-    separator: int | None = None,
-    shift: int = 0,
+    sequences: Sequence[np.ndarray], positions: Sequence[np.ndarray], device: torch.device
 ) -> Packed:
-    """Lays sequences end to end. Positions gain `shift` for each `separator` passed."""
-    lengths = [len(sequence) for sequence in sequences]
-    ids = np.concatenate(sequences).astype(np.int64)
-    steps = np.where(ids == separator, 1 + shift, 1)
-    offsets = np.cumsum(steps) - steps
-    positions = offsets - np.repeat(offsets[np.cumsum(lengths) - lengths], lengths)
-    return Packed(
-        torch.from_numpy(ids).to(device),
-        torch.from_numpy(positions).to(device),
-        Layout.of_lengths(lengths, device),
-    )
+    ids, places = (np.concatenate(arrays, dtype=np.int64) for arrays in (sequences, positions))
+    layout = Layout.of_lengths([len(sequence) for sequence in sequences], device)
+    return Packed(torch.from_numpy(ids).to(device), torch.from_numpy(places).to(device), layout)

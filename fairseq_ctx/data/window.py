@@ -23,6 +23,7 @@ class ContextSpec:
     source_context_into: Literal["source", "context"] = "source"
     sample_context: bool = False
     position_shift: int = 0
+    context_offset: int = 0
     coword_dropout: float = 0.0
     max_source_positions: int = 1024
     max_target_positions: int = 1024
@@ -118,6 +119,20 @@ class Windows:
             sources, targets = _newest(sources, reach), _newest(targets, reach)
         return Example(example.id, example.source, example.target, sources, targets)
 
+    def positions(self, sequence: np.ndarray, *, decoder: bool) -> np.ndarray:
+        """The position of each token of an encoder's or the decoder's input, from 0."""
+        places = np.arange(len(sequence))
+        if not (self.spec.position_shift or self.spec.context_offset):
+            return places
+        is_separator = sequence == (self.target_ids if decoder else self.source_ids).get(SEPARATOR)
+        passed = np.cumsum(is_separator) - is_separator
+        if self.spec.position_shift:
+            return places + self.spec.position_shift * passed
+        # A separator stands for EOS, which ends a sentence in an encoder and starts one in a decoder.
+        sentences = passed + is_separator if decoder else passed
+        starts = np.searchsorted(sentences, sentences)
+        return places - starts + self.spec.context_offset * (sentences[-1] - sentences)
+
     def has_positions_for(self, example: Example) -> bool:
         """Whether the sentence fits the model at all, without context."""
         target_fits = (
@@ -158,7 +173,8 @@ class Windows:
         return sources, targets
 
     def _span(self, sentences: Sequence[np.ndarray]) -> int:
-        return sum(len(sentence) + self.spec.position_shift for sentence in sentences)
+        gap = self.spec.position_shift + self.spec.context_offset
+        return sum(len(sentence) + gap for sentence in sentences)
 
     def _randomise(self, example: Example, random: np.random.Generator) -> Example:
         if self.spec.sample_context:

@@ -58,6 +58,8 @@ class Search:
                 raise InputError(f"{flag(name)} is not supported by document_translation")
         if getattr(options, "beam", 5) < 1:
             raise InputError(f"--beam is {options.beam}; it must be at least 1")
+        if windows.free_context and windows.spec.context_offset:
+            raise InputError("a model with --context-offset cannot write its context freely")
         self._models, self._windows, self._free = models, windows, windows.free_context
         self._length = getattr(options, "max_len_a", 0), getattr(options, "max_len_b", 200)
 

@@ -25,6 +25,9 @@ class DocumentTranslationConfig(TranslationConfig):
     )
     sample_context: bool = _flag(False, "in training, draw each window's size from 0 to its most")
     position_shift: int = _flag(0, "what positions gain at each separator")
+    context_offset: int = _flag(
+        0, "count positions per sentence: from 0 in the current one, from k * N in the k-th before"
+    )
     coword_dropout: float = _flag(0.0, "in training, the share of the current source to mask")
     domain_weights: Optional[str] = _flag(
         None, "how often an epoch takes each domain, as NAME=WEIGHT,... (default: once)"

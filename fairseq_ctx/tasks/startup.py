@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 from fairseq_ctx.data.vocabulary import Vocabulary
-from fairseq_ctx.data.window import ContextSpec
+from fairseq_ctx.data.window import SEPARATOR, ContextSpec
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.checkpoint import SavedModel
 from fairseq_ctx.models.sizes import fill_defaults, flag, inherit_sizes
@@ -89,21 +89,25 @@ def _specification(arch: str, args: Namespace, cfg: DocumentTranslationConfig) -
         raise InputError(f"{arch} needs at least one sentence of context; ctx_sentence takes none")
     if not 0 <= cfg.coword_dropout < 1:
         raise InputError(f"--coword-dropout is {cfg.coword_dropout}, not from 0 to below 1")
-    if cfg.position_shift < 0:
-        raise InputError(f"--position-shift is {cfg.position_shift}; it cannot be negative")
+    if cfg.position_shift and cfg.context_offset:
+        raise InputError("--position-shift and --context-offset both set the positions; give one")
     spec = ContextSpec(
         **sizes,
         source_context_into=model.source_context_into,
         sample_context=cfg.sample_context,
         position_shift=cfg.position_shift,
+        context_offset=cfg.context_offset,
         coword_dropout=cfg.coword_dropout,
         max_source_positions=args.max_source_positions,
         max_target_positions=args.max_target_positions,
     )
     if spec.sample_context and not any(sizes.values()):
         raise InputError(f"{arch} has no window for --sample-context to draw from")
-    if spec.position_shift and "separator" not in spec.source_symbols + spec.target_symbols:
-        raise InputError(f"--position-shift needs separators, and this {arch} window has none")
+    for name in ("position_shift", "context_offset"):
+        if getattr(spec, name) < 0:
+            raise InputError(f"{flag(name)} is {getattr(spec, name)}; it cannot be negative")
+        if getattr(spec, name) and SEPARATOR not in spec.source_symbols + spec.target_symbols:
+            raise InputError(f"{flag(name)} needs separators, and this {arch} window has none")
     return spec
 
 

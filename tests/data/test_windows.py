@@ -89,6 +89,13 @@ def test_positions_shift_after_each_separator():
     assert batch.labels[batch.current].tolist() == [6, 6, 6, EOS, 4, EOS]
 
 
+def test_with_an_offset_the_current_sentence_has_the_positions_that_it_has_alone():
+    offset = windows(source_context=2, target_context=1, context_offset=10)
+    batch = batch_of(offset, [corpus(3).example(line, offset) for line in (2, 0)])
+    assert batch.source.positions.tolist() == [20, 21, 10, 11, 12, 0, 1, 2, 3, 0, 1]
+    assert batch.decoder_input.positions.tolist() == [10, 11, 12, 0, 1, 2, 3, 0, 1]
+
+
 def test_sampled_windows_are_even_repeatable_and_only_for_training():
     sampled = windows(source_context=2, target_context=2, sample_context=True)
 

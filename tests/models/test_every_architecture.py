@@ -146,10 +146,10 @@ def test_a_batch_scores_as_one_sentence_at_a_time(arch):
 
 
 @every
-@pytest.mark.parametrize("shift", [0, 5])
-def test_search_in_a_batch_equals_search_alone_and_a_full_pass(arch, shift):
+@pytest.mark.parametrize("positions", [{}, {"position_shift": 5}, {"context_offset": 50}])
+def test_search_in_a_batch_equals_search_alone_and_a_full_pass(arch, positions):
     """With prefixes of 0, 3 and 40 tokens, and length limits that the longest would use up."""
-    model, windows = random_model(arch, position_shift=shift)
+    model, windows = random_model(arch, **positions)
     options = Namespace(beam=3, min_len=2, max_len_a=1, max_len_b=4)
     search = Search([model], VOCABULARY, windows, options)
     for example, found in zip(examples(), search(examples()), strict=True):
