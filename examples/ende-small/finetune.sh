@@ -4,6 +4,7 @@
 #
 #   bash examples/ende-small/finetune.sh SYSTEM DATA OUT [FAIRSEQ-TRAIN FLAGS...]
 #
+# The base is examples/ende-small/base: the model.pt, dictionaries and subword model of base.sh.
 # Every system draws from the same mix, which oversamples the 7,800 pronoun-rich documents.
 # BASE, UPDATES, LR and MIX in the environment change the run, for trials.
 set -euo pipefail
@@ -15,7 +16,7 @@ base=${BASE:-$here/base}
 updates=${UPDATES:-750} # Of at most 4,000 target tokens with their context, so at most 3M in all.
 
 case $system in
-  ctx_concat) method=(--source-context 1 --target-context 1 --context-discount 0.5) ;;
+  ctx_concat) method=(--source-context 1 --target-context 1 --context-offset 128 --context-discount 0.5) ;;
   *) method=() ;;
 esac
 
@@ -27,9 +28,9 @@ bash "$here/../../prep/ende-small.sh" "$data" "$base" "$out"
 
 fairseq-train "$out/data-bin" --user-dir fairseq_ctx --task document_translation \
   --arch "$system" --init-from "$base" "${method[@]}" \
-  --file-weights "${MIX:-pronouns.tsv=2,ordinary.tsv=0.25}" \
+  --file-weights "${MIX:-pronouns.tsv=4,ordinary.tsv=0.15}" \
   --criterion ctx_cross_entropy --label-smoothing 0.1 --dropout 0.1 \
-  --optimizer ctx_muon --lr "${LR:-0.001}" --clip-norm 1 \
+  --optimizer ctx_muon --lr "${LR:-0.002}" --clip-norm 1 \
   --lr-scheduler polynomial_decay --warmup-updates $((updates / 20 + 1)) \
   --total-num-update "$updates" --max-update "$updates" --max-tokens 2000 --update-freq 2 \
   --save-dir "$out/checkpoints" --save-interval-updates 125 --keep-interval-updates 1 \
