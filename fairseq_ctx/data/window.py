@@ -128,7 +128,7 @@ class Windows:
         passed = np.cumsum(is_separator) - is_separator
         if self.spec.position_shift:
             return places + self.spec.position_shift * passed
-        # A separator stands for EOS, which ends a sentence in an encoder and starts one in a decoder.
+        # Like EOS, a separator ends a sentence in an encoder and starts one in a decoder.
         sentences = passed + is_separator if decoder else passed
         starts = np.searchsorted(sentences, sentences)
         return places - starts + self.spec.context_offset * (sentences[-1] - sentences)

@@ -1,4 +1,4 @@
-"""Matrix products through `int16_gemm.c` and `sparse_gemm.c`, for processors with AVX2 and no bf16."""
+"""Matrix products through the C kernels, for processors with AVX2 and no bf16."""
 
 import ctypes
 import functools
@@ -7,7 +7,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-
 
 _SLAB = 64  # As in sparse_gemm.c.
 _SPARSE = 0.2  # Below this share of nonzero entries, skipping the zeros is faster.
