@@ -24,16 +24,12 @@ class DocumentDataset(FairseqDataset):
 
     def __init__(self, documents: EncodedDocuments, windows: Windows) -> None:
         self.documents, self.windows = documents, windows
-        self.sizes = documents.window_sizes(windows)
 
     def __len__(self) -> int:
         return len(self.documents)
 
     def __getitem__(self, line: int) -> Example:
         return self.documents.example(int(line), self.windows)
-
-    def num_tokens(self, line: int) -> int:
-        return int(self.sizes[line])
 
     def collater(self, examples: list[Example]) -> dict[str, Any]:
         if not examples:
@@ -66,6 +62,7 @@ class LossDataset(DocumentDataset):
         super().__init__(documents, windows)
         if documents.target is None:
             raise InputError(f"{name} has no target side")
+        self.sizes = documents.window_sizes(windows)
         too_long = (documents.source.sizes > windows.spec.max_source_positions) | (
             documents.target.sizes > windows.spec.max_target_positions
         )

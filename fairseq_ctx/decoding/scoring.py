@@ -15,6 +15,13 @@ from fairseq_ctx.models.transformer import ContextTransformer
 from fairseq_ctx.progress import progress
 
 
+def ensemble_mean(log_probs: list[Tensor]) -> Tensor:
+    """The log of the models' mean probability."""
+    if len(log_probs) == 1:
+        return log_probs[0]
+    return torch.stack(log_probs).logsumexp(0) - math.log(len(log_probs))
+
+
 @torch.no_grad()
 def token_log_probs(
     models: Sequence[ContextTransformer], windows: Windows, examples: Sequence[Example]
@@ -28,7 +35,7 @@ def token_log_probs(
         states, weight = model(batch)
         ones = torch.ones(len(labels), device=device)
         each.append(-projected_cross_entropy(states[batch.current], weight, labels, ones, 0.0)[1])
-    log_probs = torch.stack(each).logsumexp(0) - math.log(len(each))
+    log_probs = ensemble_mean(each)
     lengths = batch.decoder_input.layout.rows[batch.current].bincount()
     return list(log_probs.cpu().split(lengths.tolist()))
 

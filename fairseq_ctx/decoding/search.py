@@ -20,6 +20,7 @@ from fairseq_ctx.compat.ngrams import repair_ngram_blocking
 from fairseq_ctx.data.batch import collate
 from fairseq_ctx.data.vocabulary import BOS, EOS, PAD, UNK, Vocabulary
 from fairseq_ctx.data.window import SEPARATOR, Example, Windows
+from fairseq_ctx.decoding.scoring import ensemble_mean
 from fairseq_ctx.decoding.state import DecoderState
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.sizes import flag
@@ -172,9 +173,7 @@ class _Ensemble(EnsembleModel):
             (logits if temperature == 1 else logits / temperature).log_softmax(1, torch.float32)
             for logits in (state.logits() for state in beams.states)
         ]
-        log_probs = each[0]
-        if len(each) > 1:
-            log_probs = torch.stack(each).logsumexp(0) - math.log(len(each))
+        log_probs = ensemble_mean(each)
         if written >= beams.forced_steps:
             log_probs[:, self._banned] = -math.inf
         used = written + self._shift_after(tokens).sum(1)

@@ -34,6 +34,7 @@ from fairseq_ctx.models.checkpoint import (
     sentence_spec,
     to_task_state,
 )
+from fairseq_ctx.models.sizes import flag
 from fairseq_ctx.models.transformer import ContextTransformer, architectures, as_dictionary
 from fairseq_ctx.tasks.bleu import ValidationBleu, log_bleu
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
@@ -82,7 +83,7 @@ class DocumentTranslationTask(FairseqTask):
     def setup_task(cls, cfg: DocumentTranslationConfig, **kwargs: Any) -> "DocumentTranslationTask":
         for name in _UNSUPPORTED:
             if getattr(cfg, name):
-                raise InputError(f"document_translation has no --{name.replace('_', '-')}")
+                raise InputError(f"document_translation has no {flag(name)}")
         if cfg.upsample_primary > 1:
             raise InputError("document_translation has --file-weights for --upsample-primary")
         keep_freed_memory()
