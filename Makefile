@@ -11,10 +11,10 @@ install: $(INSTALLED)
 
 # pip 24.1 and newer refuse the metadata of omegaconf 2.0, which fairseq requires.
 $(INSTALLED): setup.py constraints.txt .ci/resources.sh fairseq_ctx/compat/startup.py \
-		$(wildcard fairseq_ctx/kernels/*.c)
+		$(wildcard fairseq_ctx/kernels/*.[ch])
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet "pip<24.1"
-	.venv/bin/python -m pip install --constraint constraints.txt --editable ".[annotate,dev]"
+	.venv/bin/python -m pip install --constraint constraints.txt --editable ".[annotate,export,dev]"
 	bash .ci/resources.sh
 	touch $@
 

@@ -27,11 +27,11 @@ class BuildWithHook(build_py):
 
 
 kernels = Extension(
-    "fairseq_ctx.kernels._gemm",
-    ["fairseq_ctx/kernels/int16_gemm.c", "fairseq_ctx/kernels/sparse_gemm.c"],
+    "fairseq_ctx.kernels._native",
+    sorted(str(path.relative_to(HERE)) for path in HERE.glob("fairseq_ctx/kernels/*.c")),
     extra_compile_args=["-O3", "-mavx2", "-mfma", "-fopenmp"],
     extra_link_args=["-fopenmp"],
-    optional=True,  # Without them, training falls back to float32.
+    optional=True,  # Without them, PyTorch does their work.
 )
 
 setup(
@@ -42,7 +42,7 @@ setup(
     long_description_content_type="text/markdown",
     python_requires=">=3.10",
     packages=find_packages(include=["fairseq_ctx", "fairseq_ctx.*"]),
-    package_data={"fairseq_ctx": ["py.typed", "**/*.json", "**/*.tsv", "**/*.jinja"]},
+    package_data={"fairseq_ctx": ["py.typed", "**/*.json", "**/*.tsv", "**/*.jinja", "**/*.h"]},
     ext_modules=[kernels] if platform.machine() == "x86_64" else [],
     install_requires=[
         "fairseq==0.12.2",
@@ -60,6 +60,7 @@ setup(
     ],
     extras_require={
         "annotate": ["sil-thot>=3.4", "spacy>=3.8", "threadpoolctl>=3.1", "transformers>=4.40"],
+        "export": ["ctranslate2>=4.9"],
         "dev": [
             "hypothesis",
             "mypy",

@@ -1,22 +1,20 @@
 """What oracles, the curriculum and ranking cost in training, and how annotation scales.
 
-Training is timed in one process, each variant in turn on the same lines. Annotation is run on a
-part of TABLE, and on one ten times as long.
+Training is timed in one process, each variant in turn on the same lines. Annotation is run on an
+even sample of TABLE, and on one ten times as long.
 """
 
 import argparse
-import subprocess
 import tempfile
 import time
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 import torch
-from long_document import measure
+from processes import measure, prepare
 
 from fairseq_ctx.annotate.lexical import all_pronouns, grammar_words
-from fairseq_ctx.corpus.lines import read_lines
+from fairseq_ctx.corpus.table import read_table, write_table
 from fairseq_ctx.criterions.ranking import Ranking, RankingConfig
 from fairseq_ctx.data.annotations import Annotations
 from fairseq_ctx.data.databin import Split
@@ -79,17 +77,17 @@ def training(base: Path, folder: Path, batches: int) -> None:
 
 
 def main(base: Path, table: Path, sentences: int, batches: int) -> None:
+    documents = list(read_table(table))
+    total = sum(len(document.sentences) for document in documents)
     print("annotating\tsentences/s\tpeak MB")
     with tempfile.TemporaryDirectory() as scratch:
-        part, folder = Path(scratch, "part.tsv"), Path(scratch, "data-bin")
-        for count in (sentences, 10 * sentences):
-            part.write_text("\n".join(islice(read_lines(table), count + 1)), encoding="utf-8")
-            splits = "--train", part, "--valid", part, "--vocab-from", base, "--out", folder
-            command = ["fairseq-ctx", "prepare", "-s", "en", "-t", "de", *splits]
-            subprocess.run(command, check=True, capture_output=True)
-            flags = "--alignment-sample", sentences
-            seconds, memory = measure("fairseq-ctx", "annotate", folder, *flags)
-            print(f"{count}\t{count / seconds:.0f}\t{memory:.0f}", flush=True)
+        part = Path(scratch, "part.tsv")
+        for wanted in (sentences, 10 * sentences):
+            write_table(part, documents[:: max(total // wanted, 1)])
+            count = sum(len(document.sentences) for document in read_table(part))
+            folder = prepare(part, base, Path(scratch, str(count)))
+            cost = measure("fairseq-ctx", "annotate", folder, "--alignment-sample", sentences)
+            print(f"{count}\t{count / cost.seconds:.0f}\t{cost.megabytes:.0f}", flush=True)
         training(base, folder, batches)
 
 

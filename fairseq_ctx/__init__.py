@@ -31,9 +31,9 @@ def load(
     device: str | None = None,
     trust: bool = False,
 ) -> Translator:
-    """Opens a checkpoint of this plugin, or a stock fairseq Transformer's folder or file.
+    """Opens a checkpoint of this plugin, an exported folder, or a stock fairseq Transformer.
 
-    A list of them is an ensemble, and so is a folder with `model1.pt`, `model2.pt` and so on.
+    A list of checkpoints is an ensemble, and so is a folder with `model1.pt`, `model2.pt`...
 
     `data` names the folder with a stock model's dictionaries and tokeniser, where they are
     not beside it. `device` defaults to the GPU if there is one. `trust` allows a checkpoint to

@@ -3,28 +3,28 @@
 import logging
 import os
 from argparse import Namespace
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from fairseq_ctx.challenge.controls import with_translated_context
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.corpus.document import Document, Sentence
 from fairseq_ctx.corpus.lines import describe_lines
 from fairseq_ctx.data.documents import EncodedDocuments, SentenceList
-from fairseq_ctx.data.folders import checkpoints_in
+from fairseq_ctx.data.folders import is_exported
 from fairseq_ctx.data.spec import ALL
 from fairseq_ctx.decoding.conversation import Exchange
 from fairseq_ctx.decoding.documents import DocumentDecoder
+from fairseq_ctx.decoding.engine import Engine, Model
+from fairseq_ctx.decoding.exported import ExportedEngine
 from fairseq_ctx.decoding.gains import context_gains
 from fairseq_ctx.decoding.items import score_items, translate_items
 from fairseq_ctx.decoding.search import Search
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.models.base import ContextModel
-from fairseq_ctx.models.checkpoint import SavedModel
 from fairseq_ctx.progress import progress as progress_bar
 
 logger = logging.getLogger(__name__)
@@ -35,14 +35,13 @@ Texts = Iterable[Iterable[str]]  # A string for each sentence of each document.
 class Conversation:
     """Translates one utterance at a time, each in the context of those before it."""
 
-    def __init__(self, models: Sequence[ContextModel], beam: int) -> None:
-        self._vocabulary = models[0].vocabulary
-        self._exchange = Exchange(models, Search(models, Namespace(beam=beam)))
+    def __init__(self, models: Sequence[Model], search: Search) -> None:
+        self._vocabulary, self._exchange = models[0].vocabulary, Exchange(models, search)
 
     def translate(self, utterance: str, *, speaker: str = "") -> str:
         (source,) = self._vocabulary.source.encode(_strings([utterance], "an utterance"))
         best, *_ = self._exchange.translate(np.array(source), speaker)
-        return self._vocabulary.target.decode(best["tokens"].tolist())
+        return self._vocabulary.target.decode(best.tokens.tolist())
 
     def add(self, source: str, target: str, *, speaker: str = "") -> None:
         """Adds a turn whose both sides are known, such as one in the other direction.
@@ -65,18 +64,10 @@ class Translator:
         device: str | None = None,
         trust: bool = False,
     ) -> None:
-        if not paths:
-            raise InputError("an ensemble needs at least one model")
-        device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        self._models: list[ContextModel] = []
-        paths = [file for path in paths for file in checkpoints_in(path)]
-        for path in paths:
-            saved = SavedModel.open(path, data=Path(data) if data else None, trust=trust)
-            if not self._models:
-                saved.vocabulary.require_subwords(path)
-                self._vocabulary = saved.vocabulary
-            self._vocabulary.require_same_ids(saved.vocabulary, str(paths[0]), str(path))
-            self._models.append(saved.build().to(device))
+        self._engine = _open(paths, Path(data) if data else None, device, trust)
+        self._models = self._engine.models
+        self._vocabulary = self._models[0].vocabulary
+        self._searches: dict[tuple[int, bool], Search] = {}
 
     @property
     def window(self) -> tuple[int | None, int | None]:
@@ -115,14 +106,12 @@ class Translator:
             Document("", tuple(Sentence(text, speaker=next(names, "")) for text in texts))
             for texts in sources
         ]
-        lines = iter(
-            self._translate(built, beam=beam, max_tokens=max_tokens, given=given, progress=progress)
-        )
-        return [[next(lines) for _ in document] for document in sources]
+        with progress_bar("translating", total=sum(map(len, sources)), show=progress) as bar:
+            return list(self._translate(built, bar, beam=beam, max_tokens=max_tokens, given=given))
 
     def conversation(self, *, beam: int = 5) -> Conversation:
         """A new conversation, with no context yet. Any number can be open at once."""
-        return Conversation(self._models, beam)
+        return Conversation(self._models, self._search(beam))
 
     def score(
         self,
@@ -136,7 +125,7 @@ class Translator:
         An item is a `ContrastiveItem`, or a mapping with the keys of the JSON Lines format.
         """
         parsed = [ContrastiveItem.from_record(i) if isinstance(i, Mapping) else i for i in items]
-        return score_items(self._models, parsed, max_tokens, progress)
+        return score_items(self._engine, parsed, max_tokens, progress)
 
     @property
     def _signature(self) -> str:
@@ -146,6 +135,12 @@ class Translator:
             {f"|oracle:{s.oracle_form}-{s.oracle}|uses-references:yes": 0 for s in specs}
         )
         return f"window:{','.join(map(str, windows))}{oracles}"
+
+    def _search(self, beam: int, free_context: bool = False) -> Search:
+        """Calls and conversations share it, since it holds a copy of the output layer."""
+        if (key := (beam, free_context)) not in self._searches:
+            self._searches[key] = self._engine.search(Namespace(beam=beam), free_context=key[1])
+        return self._searches[key]
 
     def _translate_items(
         self, items: Sequence[ContrastiveItem], beam: int, max_tokens: int, *, gold: bool
@@ -157,7 +152,7 @@ class Translator:
                 contexts, beam=beam, max_tokens=max_tokens, progress=True
             )
             items = [with_translated_context(*pair) for pair in zip(items, found, strict=True)]
-        return translate_items(self._models, items, Namespace(beam=beam), max_tokens)
+        return translate_items(self._engine, items, Namespace(beam=beam), max_tokens)
 
     def _gains(
         self, documents: Sequence[Document], max_tokens: int
@@ -167,21 +162,21 @@ class Translator:
         assert encoded.target is not None
         entries, lines = self._vocabulary.target.entries, np.flatnonzero(~encoded.index.reverse)
         tokens = ([entries[i] for i in encoded.target[line]] for line in lines.tolist())
-        gains = (its.tolist() for its in context_gains(self._models, encoded, max_tokens))
+        gains = (its.tolist() for its in context_gains(self._engine, encoded, max_tokens))
         return [list(zip(*pair, strict=True)) for pair in zip(tokens, gains, strict=True)]
 
     def _translate(
         self,
         documents: Sequence[Document],
+        bar: Any,
         *,
         beam: int,
         max_tokens: int,
         given: Sequence[str] | None = None,
         free_context: bool = False,
         gold_domains: bool = False,
-        progress: bool = False,
-    ) -> list[str]:
-        """All sentences' translations in a row. A turn in the reverse direction has its target."""
+    ) -> Iterator[list[str]]:
+        """Each document's translations, once they are done. A reverse turn has its target."""
         target = self._vocabulary.target
         sentences = [sentence for document in documents for sentence in document.sentences]
         translations = [(sentence.target or "") * sentence.reverse for sentence in sentences]
@@ -197,14 +192,29 @@ class Translator:
         if overlong := decoder.overlong_lines():
             lines = describe_lines([sentences[i].line or i + 1 for i in overlong])
             logger.warning("%s: longer than the model's positions; translated in parts", lines)
-        search = Search(self._models, Namespace(beam=beam), free_context=free_context)
-        wanted = np.flatnonzero(~encoded.known_turns())
-        with progress_bar("translating", total=len(wanted), show=progress) as bar:
-            for batch in decoder.batches(wanted, max_tokens, None):
+        search = self._search(beam, free_context)
+        done, start = encoded.known_turns(), 0
+        batches = iter(decoder.batches(np.flatnonzero(~done), max_tokens, None))
+        bar.update(np.count_nonzero(done))
+        for end in accumulate(len(document.sentences) for document in documents):
+            while not done[start:end].all():
+                batch = next(batches)
                 for line, found in zip(batch, decoder.step(search, batch.tolist()), strict=True):
-                    translations[line] = target.decode(found[0]["tokens"].tolist())
+                    translations[line], done[line] = target.decode(found[0].tokens.tolist()), True
                 bar.update(len(batch))
-        return translations
+            yield translations[start:end]
+            start = end
+
+
+def _open(paths: Sequence[Path], data: Path | None, device: str | None, trust: bool) -> Engine:
+    """Imports PyTorch only for checkpoints."""
+    if not paths:
+        raise InputError("an ensemble needs at least one model")
+    if len(paths) == 1 and is_exported(paths[0]):
+        return ExportedEngine(paths[0], device)
+    from fairseq_ctx.decoding.pytorch.engine import TorchEngine
+
+    return TorchEngine.open(paths, data=data, device=device, trust=trust)
 
 
 def _strings(texts: list[Any], name: str) -> list[str]:

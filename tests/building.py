@@ -10,7 +10,7 @@ from fairseq_ctx.data.batch import collate
 from fairseq_ctx.data.example import Example
 from fairseq_ctx.data.spec import ContextSpec
 from fairseq_ctx.data.vocabulary import EOS, Lexicon, Vocabulary
-from fairseq_ctx.decoding.scoring import token_log_probs
+from fairseq_ctx.decoding.pytorch.scoring import token_log_probs
 from fairseq_ctx.models.base import architectures
 
 WORDS = Lexicon("".join(f"w{number} 1\n" for number in range(4, 30)))

@@ -7,13 +7,10 @@ import shutil
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # Tests run side by side, on tiny models.
 
 import pytest
-import quick_configs
 import toy_corpus
 from harness import PRE_NORM, SIZES, STOCK, WITH_CONTEXT, ctx, riddle_of, train, train_until_solved
 
 from fairseq_ctx.models.base import architectures
-
-quick_configs.install()
 
 
 @pytest.fixture(scope="session")

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, chain
 from pathlib import Path
 
-from fairseq_ctx.annotate.extras import require
 from fairseq_ctx.annotate.parsing import Parse, Word
 from fairseq_ctx.annotate.words import spans
 from fairseq_ctx.corpus.lines import name_of, read_lines
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.extras import require
 from fairseq_ctx.progress import progress
 
 Pair = tuple[Sequence[str], Sequence[str]]

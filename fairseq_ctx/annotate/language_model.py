@@ -1,10 +1,10 @@
 """Coreference by asking an instruction-tuned encoder-decoder which noun is meant."""
 
 from fairseq_ctx.annotate.coreference import Mention, Passage, candidates, is_single_noun
-from fairseq_ctx.annotate.extras import require
 from fairseq_ctx.annotate.parsing import Word
 from fairseq_ctx.annotate.pleonastic import is_pleonastic
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.extras import require
 
 _PENALTY = 1.0  # For each sentence of distance, which the model itself hardly weighs.
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from fairseq_ctx.annotate.extras import require
 from fairseq_ctx.annotate.words import base_language
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.extras import require
 
 MODELS = {"en": "en_core_web_sm", "de": "de_core_news_sm", "fr": "fr_core_news_md"}
 _IN_PHRASE = ("det", "amod", "compound", "nummod", "poss", "nk")

@@ -153,7 +153,12 @@ def _counted(path: Path) -> list[ContrastiveItem]:
 
 
 def _load(args: Namespace, items: list[ContrastiveItem]) -> ContextModel:
-    return challenges.load_for(items, args, args.model)._models[0]
+    from fairseq_ctx.models.base import ContextModel
+
+    model, *_ = challenges.load_for(items, args, args.model)._models
+    if not isinstance(model, ContextModel):
+        raise InputError(f"{args.model} is an exported model; analyse its checkpoint")
+    return model
 
 
 def _read_genders(path: Path) -> dict[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,13 +12,14 @@ import fairseq_ctx
 from fairseq_ctx.corpus.languages import Languages, NoLanguages
 from fairseq_ctx.data.folders import ensemble_in
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.files import write_lines
 
 if TYPE_CHECKING:
     from fairseq_ctx.api import Translator
 
 MODEL_HELP = (
-    "a checkpoint of this plugin, or a stock fairseq Transformer's folder or checkpoint; "
-    f"several, joined by '{os.pathsep}', are an ensemble"
+    "a checkpoint of this plugin, an exported folder, or a stock fairseq Transformer's folder or "
+    f"checkpoint; several checkpoints, joined by '{os.pathsep}', are an ensemble"
 )
 
 
@@ -47,6 +49,26 @@ def languages_of(args: Namespace, path: Path) -> Languages:
         return args.source_lang, args.target_lang
 
     return languages
+
+
+def add_output(parser: ArgumentParser) -> None:
+    """`args.output` is None for standard output."""
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=lambda text: None if text == "-" else Path(text),
+        metavar="FILE",
+        help="default: standard output",
+    )
+
+
+def write_output(output: Path | None, lines: Iterable[str]) -> None:
+    """A file is written whole or not at all. Standard output gets each line as it comes."""
+    if output:
+        write_lines(output, lines)
+        return
+    for line in lines:
+        print(line, flush=True)
 
 
 def add_model_options(parser: ArgumentParser) -> None:

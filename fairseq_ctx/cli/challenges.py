@@ -5,22 +5,26 @@ from __future__ import annotations
 import json
 import math
 from argparse import ArgumentParser, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import fairseq_ctx
 from fairseq_ctx.challenge.controls import with_shuffled_context, without_context
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.languages import check_languages
-from fairseq_ctx.cli.arguments import load_translator
+from fairseq_ctx.cli.arguments import load_translator, members
+from fairseq_ctx.cli.systems import System
 from fairseq_ctx.cli.tables import format_p, print_table
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.files import check_writable
 
 if TYPE_CHECKING:
     from fairseq_ctx.api import Translator
     from fairseq_ctx.metrics.accuracy import Accuracy, Tally
     from fairseq_ctx.metrics.priors import Distribution
+
+_Run = TypeVar("_Run")
 
 SET_HELP = "contrastive items as JSON Lines, or the folder or a file of a published set"
 
@@ -48,6 +52,30 @@ def load_for(items: Sequence[ContrastiveItem], args: Namespace, model: Path) -> 
     translator = load_translator(args, model)
     check_languages(items, str(args.set), translator._vocabulary.languages)
     return translator
+
+
+def run_models(
+    items: Sequence[ContrastiveItem],
+    args: Namespace,
+    work: Callable[[Translator, Sequence[ContrastiveItem]], _Run],
+) -> tuple[list[_Run], list[str]]:
+    """What each run of `--model` makes of the items in their `--context`, and its signature."""
+    shown, control = in_control(items, args.context, args.seed)
+    runs, method = [], []
+    for path in args.model.runs:
+        translator = load_for(items, args, path)
+        runs.append(work(translator, shown))
+        method += [translator._signature, control]
+    return runs, method
+
+
+def check_kept(flag: str, file: Path, system: System, args: Namespace) -> None:
+    """Before any work, for the `file` that is to keep what a `system` gives."""
+    first, *more = system.runs
+    if more:
+        raise InputError(f"{flag} takes one run at a time")
+    compared = args.baseline.runs if args.baseline else []
+    check_writable(file, reading=[args.set, *members(first), *compared])
 
 
 def finite_scores(

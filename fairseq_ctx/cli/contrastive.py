@@ -1,15 +1,15 @@
 """Measure how often a system prefers the translation that context makes right."""
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from pathlib import Path
 
 from fairseq_ctx.challenge.scores import read_scores, write_scores
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
-from fairseq_ctx.cli.arguments import MODEL_HELP, add_running_options, members
+from fairseq_ctx.cli.arguments import MODEL_HELP, add_running_options
 from fairseq_ctx.cli.systems import RUNS_HELP, system
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.files import check_writable
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -52,12 +52,9 @@ def run(args: Namespace) -> None:
         for its in (args.scores, args.baseline)
     )
     if args.model:
-        shown, control = challenges.in_control(items, args.context, args.seed)
-        method = ["scores:sum"]
-        for path in args.model.runs:
-            translator = challenges.load_for(items, args, path)
-            runs.append(challenges.finite_scores(translator, shown, args.max_tokens))
-            method += [translator._signature, control]
+        score = partial(challenges.finite_scores, max_tokens=args.max_tokens)
+        runs, signed = challenges.run_models(items, args, score)
+        method = ["scores:sum", *signed]
     if args.write_scores:
         write_scores(args.write_scores, runs[0])
     ours, theirs = (Verdicts.of_scores(items, its, first_wins=first_wins) for its in (runs, others))
@@ -77,8 +74,4 @@ def _check(args: Namespace) -> None:
     if args.higher_is_better and not (args.scores or args.baseline):
         raise InputError("--higher-is-better is for the files of --scores and --baseline")
     if args.write_scores:
-        first, *more = (args.model or args.scores).runs
-        if more:
-            raise InputError("--write-scores takes one run at a time")
-        compared = args.baseline.runs if args.baseline else []
-        check_writable(args.write_scores, reading=[args.set, *members(first), *compared])
+        challenges.check_kept("--write-scores", args.write_scores, args.model or args.scores, args)

@@ -7,11 +7,11 @@ from pathlib import Path
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
-from fairseq_ctx.cli.arguments import MODEL_HELP, add_running_options, members, positive
+from fairseq_ctx.cli.arguments import MODEL_HELP, add_running_options, positive
 from fairseq_ctx.cli.systems import RUNS_HELP, System, system
 from fairseq_ctx.corpus.inputs import read_translations
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.files import check_writable, write_lines
+from fairseq_ctx.files import write_lines
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -50,13 +50,12 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.set}: no item has a right answer; `contrastive` reports priors")
     runs, others = (_read(its, items, args) for its in (args.translations, args.baseline))
     if args.model:
-        shown, control = challenges.in_control(items, args.context, args.seed)
-        method = [f"beam:{args.beam}", f"target-context:{args.target_context_from}"]
-        for path in args.model.runs:
-            translator = challenges.load_for(items, args, path)
-            gold = args.target_context_from == "gold"
-            runs.append(translator._translate_items(shown, args.beam, args.max_tokens, gold=gold))
-            method += [translator._signature, control]
+        options = {"beam": args.beam, "max_tokens": args.max_tokens}
+        options["gold"] = args.target_context_from == "gold"
+        runs, signed = challenges.run_models(
+            items, args, lambda translator, shown: translator._translate_items(shown, **options)
+        )
+        method = [f"beam:{args.beam}", f"target-context:{args.target_context_from}", *signed]
     if args.write_translations:
         write_lines(args.write_translations, runs[0])
     baseline = Verdicts.of_translations(items, others) if others else None
@@ -72,11 +71,8 @@ def _check(args: Namespace) -> None:
     if args.translations and (args.context, args.target_context_from) != ("true", "gold"):
         raise InputError("--context and --target-context-from need --model")
     if args.write_translations:
-        first, *more = (args.model or args.translations).runs
-        if more:
-            raise InputError("--write-translations takes one run at a time")
-        compared = args.baseline.runs if args.baseline else []
-        check_writable(args.write_translations, reading=[args.set, *members(first), *compared])
+        origin = args.model or args.translations
+        challenges.check_kept("--write-translations", args.write_translations, origin, args)
 
 
 def _read(

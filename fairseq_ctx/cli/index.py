@@ -1,12 +1,14 @@
 """Add document boundaries to a split of an existing fairseq data-bin."""
 
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
 
 from fairseq_ctx.cli.arguments import add_languages
 from fairseq_ctx.cli.documents import add_reading_options, reading_of
-from fairseq_ctx.corpus.inputs import read_sources
+from fairseq_ctx.corpus.document import Document
 from fairseq_ctx.corpus.parallel import read_document_ids
+from fairseq_ctx.corpus.sources import read_sources
 from fairseq_ctx.data.databin import Split, find_languages
 from fairseq_ctx.data.matching import check_same_text
 from fairseq_ctx.data.prepare import add_index
@@ -31,9 +33,11 @@ def run(args: Namespace) -> None:
     languages = find_languages(args.folder, args.source_lang, args.target_lang)
     split = Split(args.folder, args.split, languages)
     if args.doc_ids:
-        documents = list(read_document_ids(args.doc_ids, args.encoding))
+        documents: Sequence[Document] = list(read_document_ids(args.doc_ids, args.encoding))
     else:
-        documents = read_sources(args.documents, lambda: languages, reading_of(args)).documents
+        documents = (
+            read_sources(args.documents, lambda: languages, reading_of(args)).whole().documents
+        )
         check_same_text(split, documents, args.documents)
     index = add_index(split, documents, args.doc_ids or args.documents)
     print(f"{args.split}: {len(index):,} sentences in {len(index.ids):,} documents")

@@ -16,7 +16,7 @@ from fairseq_ctx.errors import InputError
 _GROUPS = {
     "documents": "inspect convert filter split sample normalise back-translate",
     "training": "prepare index annotate augment average",
-    "translating": "translate postprocess",
+    "translating": "translate export merge postprocess",
     "evaluation": "report contrastive generative evaluate cxmi analyse rating-sheet mqm",
     "challenge sets": "lines templates attack build-set",
 }

@@ -5,12 +5,13 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
+from fairseq_ctx.cli.arguments import add_output, write_output
 from fairseq_ctx.corpus.cleaning.casing import recase
 from fairseq_ctx.corpus.cleaning.punctuation import german_quotes
 from fairseq_ctx.corpus.cleaning.rewriting import rewritten
 from fairseq_ctx.corpus.lines import read_lines
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.files import check_writable, write_lines
+from fairseq_ctx.files import check_writable
 
 logger = logging.getLogger(__name__)
 
@@ -19,9 +20,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "input", type=Path, metavar="INPUT", help="a translation per line; - for standard input"
     )
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
-    )
+    add_output(parser)
     parser.add_argument("--recase", action="store_true", help="capitalise each first word")
     parser.add_argument("--german-quotes", action="store_true", help="„…“ for double marks")
 
@@ -33,11 +32,8 @@ def run(args: Namespace) -> None:
         raise InputError("give --recase, --german-quotes or both")
     changed: Counter[str] = Counter()
     lines = (rewritten(line, steps, changed) for line in read_lines(args.input))
-    if args.output in (None, Path("-")):
-        for line in lines:
-            print(line)
-    else:
+    if args.output:
         check_writable(args.output, reading=[args.input])
-        write_lines(args.output, lines)
+    write_output(args.output, lines)
     for name in steps:
         logger.info("%s: changed %s lines", name, f"{changed[name]:,}")

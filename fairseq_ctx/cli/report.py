@@ -16,9 +16,11 @@ from fairseq_ctx.cli.documents import reading_of
 from fairseq_ctx.cli.metrics import add_metric_options, chosen_metrics
 from fairseq_ctx.cli.systems import RUNS_HELP, system
 from fairseq_ctx.corpus.document import Document
+from fairseq_ctx.data.folders import is_exported
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable, write_lines
 from fairseq_ctx.metrics.references import References
+from fairseq_ctx.progress import progress
 
 if TYPE_CHECKING:
     from fairseq_ctx.analysis.outputs import Outputs
@@ -91,7 +93,8 @@ def _is_model(path: Path) -> bool:
     from fairseq_ctx.analysis.outputs import holds_outputs
 
     first = members(path)[0]
-    return first.suffix == ".pt" or (any(first.glob("*.pt")) and not holds_outputs(first))
+    holds_model = is_exported(first) or any(first.glob("*.pt"))
+    return first.suffix == ".pt" or (holds_model and not holds_outputs(first))
 
 
 def _read(path: Path, references: References | None, items: Sequence[ContrastiveItem]) -> Outputs:
@@ -121,8 +124,10 @@ def _run_model(
     if references:
         apart = [Document(d.id, (s,)) for d in references.whole for s in d.sentences]
         for context, documents in zip(contexts, (references.whole, apart), strict=False):
-            lines = translator._translate(
-                documents, beam=args.beam, max_tokens=args.max_tokens, progress=True
-            )
+            with progress("translating", total=len(references.scored)) as bar:
+                found = translator._translate(
+                    documents, bar, beam=args.beam, max_tokens=args.max_tokens
+                )
+                lines = [line for document in found for line in document]
             outputs.translations[context] = list(compress(lines, references.scored))
     return outputs

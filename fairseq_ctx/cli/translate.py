@@ -1,29 +1,42 @@
 """Translate documents, keeping the order and the lines of the input."""
 
+from __future__ import annotations
+
 import logging
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from statistics import median
+from typing import TYPE_CHECKING
 
 from fairseq_ctx.cli.arguments import (
     MODEL_HELP,
+    add_output,
     add_running_options,
     load_translator,
     members,
     positive,
+    write_output,
 )
 from fairseq_ctx.cli.documents import add_reading_options, reading_of
 from fairseq_ctx.corpus.formats.wmt import Submission
-from fairseq_ctx.corpus.inputs import Sources, read_sources, read_translations
-from fairseq_ctx.corpus.lines import name_of
+from fairseq_ctx.corpus.inputs import read_translations
+from fairseq_ctx.corpus.lines import is_pipe, name_of
+from fairseq_ctx.corpus.sources import Part, Sources, read_sources
+from fairseq_ctx.corpus.streaming import in_groups, with_pauses
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.files import check_writable, write_lines
+from fairseq_ctx.files import check_writable
+from fairseq_ctx.progress import progress
+
+if TYPE_CHECKING:
+    from fairseq_ctx.api import Translator
 
 logger = logging.getLogger(__name__)
 
 _PARAGRAPH = 400  # Characters.
+_WAVE = 256  # Documents that a model with target context or state should have at a time.
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -35,9 +48,7 @@ def configure(parser: ArgumentParser) -> None:
         help="a sentence per line with a blank line between documents, running text (--format "
         "text), subtitles, a table, a chat or a test set; - for standard input",
     )
-    parser.add_argument(
-        "-o", "--output", type=Path, metavar="FILE", help="default: standard output"
-    )
+    add_output(parser)
     parser.add_argument(
         "--submission",
         metavar="SYSTEM",
@@ -64,51 +75,81 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    to_file = args.output not in (None, Path("-"))
-    if to_file:
+    if args.output:
         check_writable(args.output, reading=[args.input, *members(args.model)])
     translator = cache(lambda: load_translator(args, args.model))  # After bad input is reported.
     sources = read_sources(args.input, lambda: translator()._vocabulary.languages, reading_of(args))
-    lengths = [len(text) for document in sources.documents for text in document.sources]
+    lengths = [len(line) for line in sources.file.first_lines if line.strip()]
     if not args.format and sources.format == "lines" and median(lengths or [0]) > _PARAGRAPH:
         logger.warning(
             "%s has long lines; if they are paragraphs, --format text", sources.file.name
         )
-    given = _given_context(args.target_context_from, sources, name_of(args.input))
-    lay_out = _layout(args, sources, translator()._vocabulary.languages)
-    translations = translator()._translate(
-        sources.documents,
-        beam=args.beam,
-        max_tokens=args.max_tokens,
-        given=given,
-        free_context=args.target_context_from == "free",
-        gold_domains=args.domain_from == "gold",
-        progress=True,
-    )
-    if to_file:
-        write_lines(args.output, lay_out(translations))
+    submits = args.submission or (args.output and args.output.suffix == ".xml")
+    parts: Iterable[Part | None]
+    given, total = None, None
+    if submits or args.target_context_from not in ("predicted", "free"):
+        whole = sources.whole()
+        given, total = _given_context(args.target_context_from, whole, args.input), whole.size
+        parts = [_submission(args, sources, whole, translator()) if submits else whole]
+    elif is_pipe(args.input):
+        parts = with_pauses(sources.parts())
     else:
-        print(*(f"{line}\n" for line in lay_out(translations)), sep="", end="")
+        parts, total = sources.parts(), _count(sources)
+    write_output(args.output, _translated(translator(), parts, total, given, args))
 
 
-def _layout(
-    args: Namespace, sources: Sources, languages: tuple[str, str]
-) -> Callable[[Sequence[str]], list[str]]:
-    if not (args.submission or (args.output and args.output.suffix == ".xml")):
-        return sources.lay_out
-    system = args.submission or "fairseq-ctx"
+def _translated(
+    translator: Translator,
+    parts: Iterable[Part | None],
+    total: int | None,
+    given: list[str] | None,
+    args: Namespace,
+) -> Iterator[str]:
+    in_waves = any(
+        its.windows.target_size or its.windows.spec.stateful for its in translator._models
+    )
+    with progress("translating", total=total) as bar:
+        for group in in_groups(parts, _WAVE if in_waves else 1):
+            found = translator._translate(
+                [document for part in group for document in part.documents],
+                bar,
+                beam=args.beam,
+                max_tokens=args.max_tokens,
+                given=given,
+                free_context=args.target_context_from == "free",
+                gold_domains=args.domain_from == "gold",
+            )
+            for part in group:
+                documents = islice(found, len(part.documents))
+                yield from part.lay_out([line for document in documents for line in document])
+
+
+def _count(sources: Sources) -> int:
+    """Reads a file through, so that a fault shows before any work. Warnings come later."""
+    logging.disable(logging.WARNING)
+    try:
+        return sum(part.size for part in sources.parts())
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _submission(args: Namespace, sources: Sources, whole: Part, translator: Translator) -> Part:
+    system, languages = args.submission or "fairseq-ctx", translator._vocabulary.languages
     if sources.format == "wmt-xml":
-        return Submission.of_file(sources.file, system, languages).lay_out
-    return Submission.of_documents(sources.documents, args.input.stem, system, languages).lay_out
+        submission = Submission.of_file(sources.file, system, languages)
+    else:
+        submission = Submission.of_documents(whole.documents, args.input.stem, system, languages)
+    return Part(whole.documents, submission.lay_out)
 
 
-def _given_context(origin: str, sources: Sources, name: str) -> list[str] | None:
+def _given_context(origin: str, whole: Part, path: Path) -> list[str] | None:
     if origin in ("predicted", "free"):
         return None
     if origin != "gold":
-        return read_translations(Path(origin), [len(d.sentences) for d in sources.documents], name)
-    targets = [s.target for document in sources.documents for s in document.sentences]
+        lengths = [len(document.sentences) for document in whole.documents]
+        return read_translations(Path(origin), lengths, name_of(path))
+    targets = [s.target for document in whole.documents for s in document.sentences]
     if not any(targets):
-        raise InputError(f"--target-context-from gold: {name} has no targets")
+        raise InputError(f"--target-context-from gold: {name_of(path)} has no targets")
     logger.info("target context comes from the references")
     return [target or "" for target in targets]

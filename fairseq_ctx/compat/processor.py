@@ -5,14 +5,14 @@ import functools
 import platform
 import warnings
 
-import torch
-
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # From glibc's malloc.h.
 
 
 @functools.cache
 def cpu_has_bf16() -> bool:
     """Whether the processor multiplies bf16 itself. Emulated bf16 is slower than float32."""
+    import torch
+
     probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
     return any(getattr(torch.cpu, probe, lambda: False)() for probe in probes)
 

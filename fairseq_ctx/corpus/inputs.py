@@ -1,7 +1,7 @@
-"""What commands read: corpora, references, sources to translate, and translations."""
+"""What commands read: corpora, references and translations."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -11,9 +11,9 @@ from fairseq_ctx.corpus.formats import markup, wmt
 from fairseq_ctx.corpus.grouping import Group, group_files
 from fairseq_ctx.corpus.languages import Languages, NoLanguages
 from fairseq_ctx.corpus.lines import TextFile, describe_lines, is_pipe
-from fairseq_ctx.corpus.plain import in_place, parse_plain
+from fairseq_ctx.corpus.plain import parse_plain
 from fairseq_ctx.corpus.reading import BY_CONTENT, Reading
-from fairseq_ctx.corpus.recognition import describe, format_of_files, read_files, read_running
+from fairseq_ctx.corpus.recognition import describe, format_of_files, read_files
 from fairseq_ctx.corpus.table import lacks_ids
 from fairseq_ctx.errors import InputError
 
@@ -114,36 +114,6 @@ def read_test_set(
     """Like `read_references`, with the sentences that have no reference as well."""
     for files in group_files(_each_file(path), languages, reading):
         yield from report_empty_sides(read_files(files, languages, reading), _name(files))
-
-
-@dataclass(frozen=True)
-class Sources:
-    """Documents to translate, and how their translation becomes lines of output."""
-
-    documents: list[Document]
-    lay_out: Callable[[Sequence[str]], list[str]]
-    file: TextFile
-    format: str
-
-
-def read_sources(path: Path, languages: Languages, reading: Reading = BY_CONTENT) -> Sources:
-    """Text and subtitles keep their layout. Anything else gets a line for each sentence."""
-    reading = replace(reading, need_target=False)
-    groups = group_files([path], languages, reading)
-    file, kind = groups[0][0], format_of_files(groups[0], reading)
-    if len(groups) > 1:
-        documents = [d for files in groups for d in read_files(files, languages, reading)]
-        return Sources(documents, list, file, "several")
-    if kind == "pairs" and not (reading.format or reading.columns or ".tsv" in file.path.suffixes):
-        logger.warning("%s: each line is one sentence, with its tab; or --format pairs", file.name)
-        kind, reading = "lines", replace(reading, format="lines")
-    if kind in ("srt", "text"):
-        running = read_running(file, kind, languages)
-        return Sources(running.documents, running.lay_out, file, kind)
-    documents = list(read_files(groups[0], languages, reading))
-    if kind == "lines":
-        return Sources(documents, partial(in_place, list(file.lines()), documents), file, kind)
-    return Sources(documents, list, file, kind)
 
 
 def read_translations(

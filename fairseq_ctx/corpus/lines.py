@@ -12,7 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from fairseq_ctx.corpus.packed import BLOCK, read_blocks
+from fairseq_ctx.corpus.packed import read_blocks
+from fairseq_ctx.corpus.pipes import BLOCK, Pipe
 from fairseq_ctx.errors import InputError
 
 STANDARD_INPUT = Path("-")
@@ -41,7 +42,7 @@ def is_pipe(path: Path) -> bool:
 
 
 class TextFile:
-    """A file that can be read any number of times. A pipe is kept in memory for that.
+    """A file that can be read any number of times. That holds for a pipe, too.
 
     Its encoding is that of its byte order mark, or else `encoding`, or else that of its XML
     declaration, or else UTF-8.
@@ -64,7 +65,7 @@ class TextFile:
 
     def blocks(self) -> Iterator[str]:
         """Its text in pieces. Where most lines end in a carriage return, that is a line feed."""
-        blocks = read_blocks(self.path, self.name, self._piped)
+        blocks = read_blocks(self.path, self.name, self._pipe)
         start = next(blocks, b"")
         encoding = self._encoding_of(start)
         texts = codecs.iterdecode(chain([start], blocks), encoding, "fairseq_ctx.mark")
@@ -101,10 +102,10 @@ class TextFile:
             yield _tidy("".join(unfinished))
 
     @cached_property
-    def _piped(self) -> bytes | None:
+    def _pipe(self) -> Pipe | None:
         if self.path == STANDARD_INPUT:
-            return sys.stdin.buffer.read()
-        return self.path.read_bytes() if self.path.is_fifo() else None
+            return Pipe(getattr(sys.stdin.buffer, "raw", sys.stdin.buffer))
+        return Pipe(self.path.open("rb", buffering=0)) if self.path.is_fifo() else None
 
     def _encoding_of(self, start: bytes) -> str:
         marked = next((name for mark, name in _MARKS if start.startswith(mark)), None)

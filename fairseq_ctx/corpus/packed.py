@@ -5,7 +5,6 @@ A member of an archive has the path `corpus.zip/member`.
 
 import bz2
 import gzip
-import io
 import lzma
 import zipfile
 import zlib
@@ -14,12 +13,12 @@ from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+from fairseq_ctx.corpus.pipes import BLOCK, Pipe
 from fairseq_ctx.errors import InputError
 
 # Text packs to a tenth or so. What packs to less than this is made to fill memory.
 LARGEST_RATIO = 250
 ANY_RATIO_UP_TO = 8 * 2**20
-BLOCK = 2**16
 
 _PACKERS: dict[tuple[bytes, ...], tuple[str, Any]] = {
     (b"\x1f\x8b",): ("gzip", gzip.open),
@@ -30,15 +29,13 @@ _ZIP = b"PK\x03\x04"
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, RuntimeError, ValueError)
 
 
-def read_blocks(path: Path, name: str, content: bytes | None = None) -> Iterator[bytes]:
-    """The unpacked bytes of a file, or of `content` in its place."""
+def read_blocks(path: Path, name: str, pipe: Pipe | None = None) -> Iterator[bytes]:
+    """The unpacked bytes of a file, or of `pipe` in its place."""
     packer, size = "", 0
     try:
         with ExitStack() as stack:
-            archive = None if content is not None else _archive_of(path)
-            outer: Any = io.BufferedReader(io.BytesIO(content or b""))
-            if content is None:
-                outer = stack.enter_context((archive or path).open("rb"))
+            archive = None if pipe else _archive_of(path)
+            outer: Any = stack.enter_context(pipe.open() if pipe else (archive or path).open("rb"))
             stream, start = outer, 0
             if archive or outer.peek(4).startswith(_ZIP):
                 packer = "zip"
@@ -49,7 +46,8 @@ def read_blocks(path: Path, name: str, content: bytes | None = None) -> Iterator
                 if stream.peek(10).startswith(marks):
                     packer, stream = kind, stack.enter_context(unpack(stream))
                     break
-            while block := stream.read(BLOCK):
+            read = stream.read1 if pipe and not packer else stream.read
+            while block := read(BLOCK):
                 if not size and block[257:263] in (b"ustar\0", b"ustar ") and b"\0" in block[:257]:
                     raise InputError(f"{name} is a tar archive; unpack it and name its files")
                 size += len(block)

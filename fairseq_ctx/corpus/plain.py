@@ -1,6 +1,6 @@
 """Plain text: a sentence on each line, and a blank line or a marker between documents."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fairseq_ctx.corpus.boundaries import at_lines, cut
 from fairseq_ctx.corpus.document import Document, Sentence
@@ -15,11 +15,8 @@ def parse_plain(
 
 
 def in_place(
-    lines: Iterable[str], documents: Iterable[Document], translations: Sequence[str]
+    lines: Mapping[int, str], document: Document, translations: Sequence[str]
 ) -> list[str]:
-    """The lines, with each sentence's translation in its place."""
-    output = [line.strip() for line in lines]
-    sentences = (sentence for document in documents for sentence in document.sentences)
-    for sentence, translation in zip(sentences, translations, strict=True):
-        output[sentence.line - 1] = translation
-    return output
+    """The numbered lines, with each sentence's translation in its place."""
+    translated = zip((sentence.line for sentence in document.sentences), translations, strict=True)
+    return list({**lines, **dict(translated)}.values())

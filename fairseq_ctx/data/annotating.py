@@ -14,13 +14,13 @@ import numpy as np
 from fairseq_ctx.annotate.alignment import Pair
 from fairseq_ctx.annotate.annotation import Annotation
 from fairseq_ctx.annotate.annotator import FARTHEST, Annotator, Line
-from fairseq_ctx.annotate.extras import require
 from fairseq_ctx.annotate.words import tokenize
 from fairseq_ctx.data.annotations import Draft
 from fairseq_ctx.data.databin import Split
 from fairseq_ctx.data.documents import EncodedDocuments
 from fairseq_ctx.data.vocabulary import Vocabulary
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.extras import require
 from fairseq_ctx.progress import progress
 
 _CHUNK = 1000

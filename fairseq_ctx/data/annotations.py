@@ -22,6 +22,7 @@ FORMAT_VERSION = 1
 _ABOUT, _RECORDS, _TABLE = "about.json", "records.jsonl", "table.bin"
 # Where each record ends, and a bit for each distance at which an antecedent decides a pronoun.
 _ROW = np.dtype([("end", "<i8"), ("distances", "u1")])
+_DISTANCES = range(8)
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,9 @@ class Annotations:
         start = self.table["end"][line - 1] if line else 0
         return Annotation.from_json(self.records[start : self.table["end"][line]])
 
-    def decided(self, distances: range) -> np.ndarray:
+    def decided(self, distances: range = _DISTANCES) -> np.ndarray:
         """Whether each line has a pronoun that an antecedent at one of these distances decides."""
-        return self.table["distances"] & sum(1 << n for n in distances[:8] if n < 8) > 0
+        return self.table["distances"] & sum(1 << n for n in _DISTANCES if n in distances) > 0
 
 
 class Draft:

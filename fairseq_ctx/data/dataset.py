@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from fairseq.data import FairseqDataset, data_utils
 
+from fairseq_ctx.corpus.formats.generated import SHARD_NOTE
 from fairseq_ctx.corpus.lines import describe_lines
 from fairseq_ctx.data.annotations import Annotations
 from fairseq_ctx.data.documents import EncodedDocuments, Sentences, Translations
@@ -80,7 +81,7 @@ class LossDataset(DocumentDataset):
 
     def rank(self, annotations: Annotations, lexicon: Lexicon) -> None:
         """Gives each example the wrong variants of its pronouns."""
-        target, decided = self.documents.target, annotations.decided(range(8))
+        target, decided = self.documents.target, annotations.decided()
         assert target is not None
         self._rivals = lambda n: rivals_of(annotations[n], target[n], lexicon) if decided[n] else []
 
@@ -152,10 +153,13 @@ class DecodingDataset(DocumentDataset):
     ) -> None:
         super().__init__(documents)
         self._order = order
+        if not 0 <= shard_id < shards:
+            raise InputError(f"--shard-id is {shard_id}, but there are {shards} shards, from 0")
         in_shard = documents.index.documents % shards == shard_id
         self._lines = np.flatnonzero(in_shard & ~documents.known_turns())
         if not len(self._lines):
             raise InputError(f"{name} has nothing to translate in shard {shard_id} of {shards}")
+        logger.info(SHARD_NOTE, shard_id, shards, len(self._lines), len(documents))
 
     def collater(self, lines: list[int]) -> dict[str, Any]:
         """Adds the sentences that fairseq prints."""

@@ -17,6 +17,7 @@ SUBWORD_FILE = "sentencepiece.model"
 CODES_FILE = "bpecodes"
 STEPS_FILE = "preprocessing.json"
 STEPS_VERSION = 1
+EXPORT_FILE = "context.json"
 
 _USUAL_CHECKPOINTS = ("model.pt", "checkpoint_best.pt", "checkpoint_last.pt")
 _MEMBER = re.compile(r"(.+\.)?model\d\.pt")
@@ -30,12 +31,18 @@ def checkpoints_in(model: Path) -> list[Path]:
         return [model]
     if not model.is_dir():
         raise InputError(f"there is no model at {model}")
+    if is_exported(model):
+        raise InputError(f"{model} is an exported model, and this needs a checkpoint")
     usual = [model / name for name in _USUAL_CHECKPOINTS if (model / name).is_file()]
     found = usual[:1] or [path for path in _files(model) if path.suffix == ".pt"]
     if not (members := ensemble_in(model)) and len(found) != 1:
         names = ", ".join(path.name for path in found[:5]) or "no *.pt file"
         raise InputError(f"{model} holds {names}; name one checkpoint")
     return members or found
+
+
+def is_exported(model: Path) -> bool:
+    return (model / EXPORT_FILE).is_file() and (model / "model.bin").is_file()
 
 
 def ensemble_in(folder: Path) -> list[Path]:

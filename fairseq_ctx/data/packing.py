@@ -22,7 +22,7 @@ class Layout:
         """`real` is (batch, time), true at tokens. `full` promises that it is true everywhere."""
         self.real = real
         self.batch, self.time = real.shape
-        self._full = full
+        self.full = full
         self._routes: dict[int, tuple[Tensor, Tensor]] = {}
 
     @classmethod
@@ -53,7 +53,7 @@ class Layout:
 
     def split_heads(self, packed: Tensor, heads: int) -> Tensor:
         """(tokens, heads * dim) to (batch, heads, time, dim). Padding holds finite filler."""
-        if self._full:
+        if self.full:
             return packed.view(self.batch, self.time, heads, -1).transpose(1, 2).contiguous()
         spread, collect = self._route(heads)
         padded = _Spread.apply(packed.view(len(collect), -1), spread, collect)
@@ -62,7 +62,7 @@ class Layout:
     def merge_heads(self, padded: Tensor) -> Tensor:
         """(batch, heads, time, dim) to (tokens, heads * dim)."""
         _, heads, _, dim = padded.shape
-        if self._full:
+        if self.full:
             return padded.transpose(1, 2).reshape(-1, heads * dim)
         _, collect = self._route(heads)
         return padded.reshape(-1, dim).index_select(0, collect).view(-1, heads * dim)

@@ -1,1 +1,1 @@
-"""Search in document order, and scoring."""
+"""Search and scoring in document order. Only the engine in `pytorch` needs PyTorch."""

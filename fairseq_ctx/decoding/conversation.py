@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from fairseq_ctx.data.example import Evidence, Example
+from fairseq_ctx.decoding.engine import Hypothesis, Model
 from fairseq_ctx.decoding.reader import announce_oracle, warn_of_unseen
-from fairseq_ctx.decoding.search import Hypothesis, Search
-from fairseq_ctx.models.base import ContextModel
-from fairseq_ctx.models.domains import predict_domain
+from fairseq_ctx.decoding.search import Search
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +29,7 @@ class _Thread:
 class Exchange:
     """The state of one conversation, in token ids. Its size is bounded."""
 
-    def __init__(self, models: Sequence[ContextModel], search: Search) -> None:
+    def __init__(self, models: Sequence[Model], search: Search) -> None:
         announce_oracle(models, "a conversation")
         self._models, self._search = models, search
         self._threads: dict[tuple[int, str], _Thread] = defaultdict(_Thread)
@@ -43,7 +42,7 @@ class Exchange:
             logger.warning("an utterance is longer than the model's positions; translated in parts")
         views = [self._view(member, source, speaker) for member in range(len(self._models))]
         (found,) = self._search([views])
-        self.add(source, np.array(found[0]["tokens"].tolist()), speaker)
+        self.add(source, found[0].tokens, speaker)
         return found
 
     def add(self, source: np.ndarray, target: np.ndarray, speaker: str) -> None:
@@ -73,7 +72,7 @@ class Exchange:
         example = Example(0, source, None, sources, targets, speakers, speaker=speaker)
         if sources:
             example = replace(example, evidence=Evidence(sources[-1]))
-        domain = predict_domain(model, [*self._sources, source])
+        domain = model.predict_domain([*self._sources, source])
         example = replace(example, domain=domain, past=thread.past, position=thread.position)
         (example,) = model.catch_up([example])
         if model.windows.spec.stateful:

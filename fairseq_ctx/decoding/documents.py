@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from torch import Tensor
 
 from fairseq_ctx.data.documents import EncodedDocuments, Sentences
 from fairseq_ctx.data.wave import batches_by_size, batches_in_waves
+from fairseq_ctx.decoding.engine import Hypothesis, Model, Views
 from fairseq_ctx.decoding.reader import Reader, announce_oracle, warn_of_unseen
-from fairseq_ctx.decoding.scoring import Views
-from fairseq_ctx.decoding.search import Hypothesis, Search
+from fairseq_ctx.decoding.search import Search
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.models.base import ContextModel
 
 
 class DocumentDecoder:
@@ -25,7 +23,7 @@ class DocumentDecoder:
     def __init__(
         self,
         documents: EncodedDocuments,
-        models: Sequence[ContextModel],
+        models: Sequence[Model],
         *,
         given: Sentences | None = None,
         free_context: bool = False,
@@ -79,15 +77,14 @@ class DocumentDecoder:
         return list(zip(*each, strict=True))
 
     def step(
-        self, search: Search, lines: Sequence[int], forced: Tensor | None = None
+        self, search: Search, lines: Sequence[int], forced: np.ndarray | None = None
     ) -> list[list[Hypothesis]]:
         """Each line's hypotheses, best first."""
         found = search(self.views(lines), forced)
         for line, (best, *_) in zip(lines, found, strict=True):
             document = int(self._documents.index.documents[line])
             if self._predicts and self._waiting[document]:
-                # A copy, since the tokens are a view of all of the search's hypotheses.
-                self._predicted.setdefault(document, {})[line] = np.array(best["tokens"].tolist())
+                self._predicted.setdefault(document, {})[line] = best.tokens
         return found
 
     def _translation(self, line: int) -> np.ndarray:

@@ -11,12 +11,9 @@ from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.data.documents import SentenceList
 from fairseq_ctx.data.example import BLANK, Evidence, Example, lined_up
 from fairseq_ctx.data.wave import batches_by_size
+from fairseq_ctx.decoding.engine import Engine, Model, Views
 from fairseq_ctx.decoding.reader import announce_oracle, warn_of_unseen
-from fairseq_ctx.decoding.scoring import Views, candidate_log_probs
-from fairseq_ctx.decoding.search import Search
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.models.base import ContextModel
-from fairseq_ctx.models.domains import predict_domain
 from fairseq_ctx.progress import progress
 
 logger = logging.getLogger(__name__)
@@ -36,41 +33,42 @@ class EncodedItem:
 
 
 def score_items(
-    models: Sequence[ContextModel], items: Sequence[ContrastiveItem], max_tokens: int, show: bool
+    engine: Engine, items: Sequence[ContrastiveItem], max_tokens: int, show: bool
 ) -> list[list[float]]:
     """For each item, each candidate's summed negative log-probability."""
-    encoded, scores = encode_items(models, items), {}
+    encoded, scores = encode_items(engine.models, items), {}
     with progress("scoring", total=len(items), show=show) as bar:
         for batch in batches_of_items(encoded, max_tokens):
             candidates = [ids for number in batch for ids in encoded[number].distinct]
-            found = iter(candidate_log_probs(models, [encoded[n].views for n in batch], candidates))
+            found = iter(engine.score_candidates([encoded[n].views for n in batch], candidates))
             for number in batch:
-                costs = [-float(next(found).double().sum()) for _ in encoded[number].distinct]
+                costs = [
+                    -float(next(found).sum(dtype=np.float64)) for _ in encoded[number].distinct
+                ]
                 scores[number] = [costs[place] for place in encoded[number].places]
             bar.update(len(batch))
     return [scores[number] for number in range(len(items))]
 
 
 def translate_items(
-    models: Sequence[ContextModel], items: Sequence[ContrastiveItem], options: Any, max_tokens: int
+    engine: Engine, items: Sequence[ContrastiveItem], options: Any, max_tokens: int
 ) -> list[str]:
     """Each item's source in its context. Only an oracle reads a candidate."""
+    models = engine.models
     _announce_oracle(models, items)
-    examples = [_example(models[0], number, item) for number, item in enumerate(items, 1)]
+    examples = [_example(models, number, item) for number, item in enumerate(items, 1)]
     views = [[_view(model, example) for model in models] for example in examples]
     sizes = np.array([max(map(_size, its)) for its in views])
-    search, lines = Search(models, options), [""] * len(items)
+    search, lines = engine.search(options), [""] * len(items)
     with progress("translating", total=len(items)) as bar:
         for batch in batches_by_size(np.arange(len(items)), sizes, max_tokens, None):
             for number, (best, *_) in zip(batch, search([views[n] for n in batch]), strict=True):
-                lines[number] = models[0].vocabulary.target.decode(best["tokens"].tolist())
+                lines[number] = models[0].vocabulary.target.decode(best.tokens.tolist())
             bar.update(len(batch))
     return lines
 
 
-def encode_items(
-    models: Sequence[ContextModel], items: Sequence[ContrastiveItem]
-) -> list[EncodedItem]:
+def encode_items(models: Sequence[Model], items: Sequence[ContrastiveItem]) -> list[EncodedItem]:
     _announce_oracle(models, items)
     lacking = sum(bool(item.source_context and not item.target_context) for item in items)
     if lacking and any(model.windows.target_size for model in models):
@@ -81,7 +79,7 @@ def encode_items(
         candidates = [tuple(ids) for ids in models[0].vocabulary.target.encode(item.candidates)]
         distinct = list(dict.fromkeys(candidates))
         targets = [np.array(ids) for ids in distinct]
-        longest = replace(_example(models[0], number, item), target=max(targets, key=len))
+        longest = replace(_example(models, number, item), target=max(targets, key=len))
         if not all(model.windows.has_positions_for(longest) for model in models):
             raise InputError(f"item {item.id or number} is longer than the model's positions")
         views = [_view(model, longest) for model in models]
@@ -98,7 +96,7 @@ def batches_of_items(items: Sequence[EncodedItem], max_tokens: int) -> Iterator[
             yield batch.tolist()
 
 
-def _announce_oracle(models: Sequence[ContextModel], items: Sequence[ContrastiveItem]) -> None:
+def _announce_oracle(models: Sequence[Model], items: Sequence[ContrastiveItem]) -> None:
     """An item's reference is its right candidate, whichever candidate is scored."""
     answered = any(item.correct is not None for item in items)
     announce_oracle(models, None if answered or not items else "a set without right answers")
@@ -110,28 +108,30 @@ def _size(example: Example) -> int:
     return max(sum(map(len, side)) for side in (sources, targets))
 
 
-def _example(model: ContextModel, number: int, item: ContrastiveItem) -> Example:
-    source, target = model.vocabulary.source, model.vocabulary.target
+def _example(models: Sequence[Model], number: int, item: ContrastiveItem) -> Example:
+    source, target = models[0].vocabulary.source, models[0].vocabulary.target
     *before, sentence = SentenceList(source.encode([*item.source_context, item.source]))
     *speakers, speaker = item.speakers or [""]
-    right = "" if item.correct is None else item.candidates[item.correct]
-    *translations, reference = SentenceList(target.encode([*item.target_context, right]))
+    translations, evidence = list(SentenceList(target.encode(item.target_context))), None
+    if any(model.windows.spec.oracle for model in models):
+        (right,) = target.encode(["" if item.correct is None else item.candidates[item.correct]])
+        evidence = Evidence([BLANK, *before][-1], [BLANK, *translations][-1], np.array(right))
     return Example(
         number,
         sentence,
         source_context=before,
         target_context=translations,
-        evidence=Evidence([BLANK, *before][-1], [BLANK, *translations][-1], reference),
+        evidence=evidence,
         context_speakers=speakers,
         following=list(SentenceList(source.encode(item.following))),
         speaker=speaker,
     )
 
 
-def _view(model: ContextModel, example: Example) -> Example:
+def _view(model: Model, example: Example) -> Example:
     """The example with the context that this model takes, and that fits beside its target."""
     spec = model.windows.spec
-    domain = predict_domain(model, [*example.source_context, example.source, *example.following])
+    domain = model.predict_domain([*example.source_context, example.source, *example.following])
     if spec.stateful or spec.context_speakers == "own":
         count = max(len(example.source_context), len(example.target_context))
         turns = zip(

@@ -10,9 +10,8 @@ import numpy as np
 from fairseq_ctx.data.documents import EncodedDocuments, Translations
 from fairseq_ctx.data.example import Example
 from fairseq_ctx.data.runs import split_into_runs
+from fairseq_ctx.decoding.engine import Model
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.models.base import ContextModel
-from fairseq_ctx.models.domains import predict_domain
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +20,7 @@ class Reader:
     """Examples are exact in any order. For a model with state, document order is fastest."""
 
     def __init__(
-        self, model: ContextModel, documents: EncodedDocuments, *, gold_domains: bool = False
+        self, model: Model, documents: EncodedDocuments, *, gold_domains: bool = False
     ) -> None:
         self._model, self._documents = model, documents
         self._threads = documents.threads(model.windows)
@@ -67,11 +66,11 @@ class Reader:
         if document not in self._domains:
             lines = range(*index.starts[document : document + 2])
             sources = (self._documents.source[line] for line in lines)
-            self._domains[document] = predict_domain(self._model, sources)
+            self._domains[document] = self._model.predict_domain(sources)
         return replace(example, domain=self._domains[document])
 
 
-def announce_oracle(models: Iterable[ContextModel], lacking: str | None) -> None:
+def announce_oracle(models: Iterable[Model], lacking: str | None) -> None:
     """Says that references are read. `lacking` names an input that has none, and is refused."""
     for spec in (model.windows.spec for model in models):
         if spec.needs_references:
@@ -85,7 +84,7 @@ def announce_oracle(models: Iterable[ContextModel], lacking: str | None) -> None
             return
 
 
-def warn_of_unseen(models: Iterable[ContextModel], kind: str, names: Iterable[str]) -> None:
+def warn_of_unseen(models: Iterable[Model], kind: str, names: Iterable[str]) -> None:
     """Says which speakers or domains a model with such tags has none for, and what then happens."""
     tags = [set(getattr(model.windows.spec, f"{kind}s")) for model in models]
     for known in filter(None, tags):

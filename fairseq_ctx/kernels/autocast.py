@@ -11,7 +11,7 @@ from torch import Tensor
 
 from fairseq_ctx.compat.processor import cpu_has_bf16
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.kernels import int16
+from fairseq_ctx.kernels import int16, library
 
 _in_int16 = ContextVar("in_int16", default=False)
 
@@ -19,7 +19,7 @@ _in_int16 = ContextVar("in_int16", default=False)
 def choose_precision(requested: str, weight: Tensor) -> str:
     """Resolves `--autocast` to bf16, int16 or off, for a model with weights like this one."""
     on_cpu_in_float32 = weight.is_cpu and weight.dtype == torch.float32
-    if requested == "int16" and not (on_cpu_in_float32 and int16.available()):
+    if requested == "int16" and not (on_cpu_in_float32 and library.available()):
         raise InputError(
             "--autocast int16 needs float32 training on an x86 processor with AVX2, "
             "and a C compiler with OpenMP when fairseq_ctx is installed"
@@ -32,7 +32,7 @@ def choose_precision(requested: str, weight: Tensor) -> str:
         return "bf16"
     # AVX-512 multiplies as many floats at once as AVX2 does 16-bit integers.
     only_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
-    return "int16" if only_avx2 and int16.available() else "off"
+    return "int16" if only_avx2 and library.available() else "off"
 
 
 @contextmanager

@@ -1,28 +1,12 @@
 """Matrix products through the C kernels, for processors with AVX2 and no bf16."""
 
-import ctypes
-import functools
-import importlib.util
-from typing import Any
-
 import torch
 from torch import Tensor
 
-_SLAB = 64  # As in sparse_gemm.c.
-_SPARSE = 0.2  # Below this share of nonzero entries, skipping the zeros is faster.
+from fairseq_ctx.kernels.library import check, library
 
-
-@functools.cache
-def _library() -> Any:
-    spec = importlib.util.find_spec("fairseq_ctx.kernels._gemm")
-    if not (spec and spec.origin and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
-        return None
-    library = ctypes.CDLL(spec.origin)
-    size, pointer = ctypes.c_int64, ctypes.c_void_p
-    matrix: list[Any] = [pointer, size, size]
-    for kernel in (library.int16_gemm, library.sparse_gemm):
-        kernel.argtypes = [size, size, size, *matrix, *matrix, pointer, size, pointer, size]
-    return library
+SLAB = 64  # As in sparse_gemm.c.
+_SPARSE = 0.25  # Below this share of nonzero entries, skipping the zeros is faster.
 
 
 def mostly_zero(matrix: Tensor) -> bool:
@@ -31,9 +15,12 @@ def mostly_zero(matrix: Tensor) -> bool:
     return bool((sample != 0).sum() < _SPARSE * sample.size)
 
 
-def available() -> bool:
-    """Whether the kernel was built at installation and this processor can run it."""
-    return _library() is not None
+def in_slabs(b: Tensor) -> Tensor:
+    """A matrix whose width is a multiple of `SLAB`, laid out as the sparse kernel reads it."""
+    slabs = torch.empty(b.shape)
+    layout = b.data_ptr(), *b.stride(), slabs.data_ptr()
+    library().cut_slabs(b.size(1), len(b), *layout, torch.get_num_threads())
+    return slabs
 
 
 def matmul(
@@ -59,8 +46,10 @@ def matmul(
         raise ValueError(f"cannot multiply and add {[tuple(x.shape) for x in given]}")
     a, b = (x if 1 in x.stride() else x.contiguous() for x in (a, b))
     addend = (None, 0) if start is None else (start.data_ptr(), n if bias is None else 0)
-    operands = (a.data_ptr(), *a.stride(), b.data_ptr(), *b.stride())
-    kernel = _library().sparse_gemm if sparse and n % _SLAB == 0 else _library().int16_gemm
-    if kernel(m, n, k, *operands, *addend, out.data_ptr(), torch.get_num_threads()):
-        raise MemoryError("the int16 kernel is out of memory")
+    left, rest = (a.data_ptr(), *a.stride()), (*addend, out.data_ptr(), torch.get_num_threads())
+    if sparse and n % SLAB == 0:
+        slabs = in_slabs(b)
+        check(library().sparse_gemm(m, n, k, *left, slabs.data_ptr(), *rest))
+    else:
+        check(library().int16_gemm(m, n, k, *left, b.data_ptr(), *b.stride(), *rest))
     return out

@@ -3,13 +3,10 @@
  * A row of C is the sum of the rows of B that the nonzero entries of A pick. B is copied into
  * slabs of SLAB columns, so that a slab stays in the cache and a row's sums in registers.
  */
-#include <immintrin.h>
-#include <stdint.h>
-#include <stdlib.h>
+#include "vectors.h"
 
 #define SLAB 64
 #define BLOCK_ROWS 64 /* The rows of A that one thread lists at a time: one per bit of a mask. */
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
 
 typedef struct {
     int32_t slab_row;
@@ -65,36 +62,39 @@ static inline void sum_rows(const Entry *entry, const Entry *end, const float *s
     for (int v = 0; v < SLAB / 8; v++) _mm256_storeu_ps(c + 8 * v, sums[v]);
 }
 
-/* As int16_gemm, for an n that is a multiple of SLAB. */
-int sparse_gemm(int64_t m, int64_t n, int64_t k, const float *a, int64_t a_row, int64_t a_col,
-                const float *b, int64_t b_row, int64_t b_col, const float *start,
-                int64_t start_stride, float *c, int64_t threads) {
-    const int64_t room = k | 9; /* For a row's entries. No power of two, for the cache's sake. */
-    float *slabs = aligned_alloc(64, k * n * sizeof(float));
-    int failed = !slabs;
-    if (failed) return 1;
+/* Copies B (k, n) into `slabs`, which has as many floats and starts on a multiple of 32 bytes. */
+void cut_slabs(int64_t n, int64_t k, const float *b, int64_t b_row, int64_t b_col, float *slabs,
+               int64_t threads) {
+#pragma omp parallel for num_threads(threads)
+    for (int64_t first = 0; first < k; first += 16)
+        for (int64_t col = 0; col < n; col += SLAB) {
+            float *slab = slabs + col * k;
+            const int64_t last = MIN(first + 16, k);
+            if (b_col == 1)
+                for (int64_t p = first; p < last; p++)
+                    for (int j = 0; j < SLAB; j++) slab[p * SLAB + j] = b[p * b_row + col + j];
+            else
+                for (int j = 0; j < SLAB; j++)
+                    for (int64_t p = first; p < last; p++)
+                        slab[p * SLAB + j] = b[p + (col + j) * b_col];
+        }
+}
 
+/* As int16_gemm, for a B in slabs. So n is a multiple of SLAB. */
+int sparse_gemm(int64_t m, int64_t n, int64_t k, const float *a, int64_t a_row, int64_t a_col,
+                const float *slabs, const float *start, int64_t start_stride, float *c,
+                int64_t threads) {
+    const int64_t room = k | 9; /* For a row's entries. No power of two, for the cache's sake. */
+    const int64_t block = MIN(BLOCK_ROWS, (m + threads - 1) / threads);
+    int failed = 0;
 #pragma omp parallel num_threads(threads) reduction(| : failed)
     {
-#pragma omp for
-        for (int64_t first = 0; first < k; first += 16)
-            for (int64_t col = 0; col < n; col += SLAB) {
-                float *slab = slabs + col * k;
-                const int64_t last = MIN(first + 16, k);
-                if (b_col == 1)
-                    for (int64_t p = first; p < last; p++)
-                        for (int j = 0; j < SLAB; j++) slab[p * SLAB + j] = b[p * b_row + col + j];
-                else
-                    for (int j = 0; j < SLAB; j++)
-                        for (int64_t p = first; p < last; p++)
-                            slab[p * SLAB + j] = b[p + (col + j) * b_col];
-            }
-        Entry *entries = malloc(BLOCK_ROWS * room * sizeof(Entry));
+        Entry *entries = malloc(block * room * sizeof(Entry));
         failed = !entries;
 #pragma omp for schedule(dynamic) nowait
-        for (int64_t first = 0; first < m; first += BLOCK_ROWS) {
+        for (int64_t first = 0; first < m; first += block) {
             if (failed) continue;
-            const int64_t rows = MIN(BLOCK_ROWS, m - first);
+            const int64_t rows = MIN(block, m - first);
             Entry *ends[BLOCK_ROWS];
             for (int64_t i = 0; i < rows; i++) ends[i] = entries + i * room;
             list_entries(a + first * a_row, a_row, a_col, rows, k, ends);
@@ -105,6 +105,5 @@ int sparse_gemm(int64_t m, int64_t n, int64_t k, const float *a, int64_t a_row, 
         }
         free(entries);
     }
-    free(slabs);
     return failed;
 }

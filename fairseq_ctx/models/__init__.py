@@ -1,5 +1,8 @@
 """The architectures. Importing this package registers them with fairseq."""
 
+from fairseq_ctx.compat.configs import copy_configurations_quickly
 from fairseq_ctx.models import cache, concat, docstar, gated, multisource, pooled, rnn, sentence
 
 __all__ = ["cache", "concat", "docstar", "gated", "multisource", "pooled", "rnn", "sentence"]
+
+copy_configurations_quickly()

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import io
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
+import numpy as np
 import torch
 from fairseq.data import Dictionary
 from fairseq.models import (
@@ -145,6 +146,12 @@ class ContextModel(BaseFairseqModel):
 
     def output_weight(self) -> Tensor:
         return self.decoder.context_outputs.extend(self.decoder.output_projection.weight)
+
+    def predict_domain(self, sources: Iterable[np.ndarray]) -> str:
+        """The tag for a document with these sentences, or none for a model without tags."""
+        if not (domains := self.windows.spec.domains):
+            return ""
+        return domains[int(self.context_classifier([np.concatenate(list(sources))]).argmax())]
 
     def batch(self, examples: Sequence[Example], draw: tuple[int, int] | None = None) -> Batch:
         return collate(self.catch_up(examples), self.windows, self.device, draw=draw)

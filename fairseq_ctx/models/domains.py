@@ -1,6 +1,6 @@
-"""Fits a model's domain classifier, and asks it."""
+"""Fits a model's domain classifier."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
@@ -40,10 +40,3 @@ def fit_classifier(
         optimizer.step()
         optimizer.zero_grad()
     classifier.requires_grad_(False)
-
-
-def predict_domain(model: ContextModel, sources: Iterable[np.ndarray]) -> str:
-    """The tag for a document with these sentences, or none for a model without tags."""
-    if not (domains := model.windows.spec.domains):
-        return ""
-    return domains[int(model.context_classifier([np.concatenate(list(sources))]).argmax())]

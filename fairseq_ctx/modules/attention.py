@@ -10,12 +10,15 @@ from fairseq.modules import MultiheadAttention
 from torch import Tensor
 
 from fairseq_ctx.data.packing import Layout, keep_rows
+from fairseq_ctx.kernels.library import takes
+from fairseq_ctx.kernels.search import attend
 from fairseq_ctx.modules.dropout import Dropout
 from fairseq_ctx.modules.history import History
 from fairseq_ctx.modules.linear import Linear
 
 # Up to this many keys, plain matrix products beat the CPU's fused kernel.
 _SHORT = 256
+_FEW = 16  # Up to this many queries for each sentence, our own kernel beats both in a search.
 
 # For analysis: sees an attention's scores, (batch, heads, queries, keys), and may change them.
 Watcher = Callable[[Tensor], Tensor]
@@ -46,14 +49,12 @@ class Attention(MultiheadAttention):
 
     def forward(self, x: Tensor, layout: Layout, memory: Memory) -> Tensor:
         """Lets `x`, (tokens, dim), read `memory`. Row i of `layout` reads its sentence i."""
-        queries = layout.split_heads(self.q_proj(x), self.num_heads)
-        return self.out_proj(layout.merge_heads(self._attend(queries, *memory.read(self))))
+        return self._read(x, layout, *memory.read(self))
 
     def attend_to_self(
         self, x: Tensor, layout: Layout, *, causal: bool = False, history: History | None = None
     ) -> Tensor:
         """Lets `x` read itself and, when decoding step by step, the earlier steps."""
-        queries = layout.split_heads(self.q_proj(x), self.num_heads)
         keys, values = self.project(x, layout)
         visible = layout.real[:, None, None, :]
         if history is not None:
@@ -62,7 +63,7 @@ class Attention(MultiheadAttention):
         elif causal:
             order = torch.arange(layout.time, device=x.device)
             visible = visible & (order <= order[:, None])
-        return self.out_proj(layout.merge_heads(self._attend(queries, keys, values, visible)))
+        return self._read(x, layout, keys, values, visible)
 
     def project(self, x: Tensor, layout: Layout) -> tuple[Tensor, Tensor]:
         """The keys and values of `x`, each (batch, heads, time, head dim)."""
@@ -70,6 +71,16 @@ class Attention(MultiheadAttention):
             layout.split_heads(self.k_proj(x), self.num_heads),
             layout.split_heads(self.v_proj(x), self.num_heads),
         )
+
+    def _read(
+        self, x: Tensor, layout: Layout, keys: Tensor, values: Tensor, visible: Tensor
+    ) -> Tensor:
+        queries = self.q_proj(x)
+        is_step = torch.is_inference_mode_enabled() and layout.full and layout.time <= _FEW
+        if is_step and not (self.watcher or self.training) and takes(queries):
+            return self.out_proj(attend(queries, keys, values, visible, self.scaling))
+        read = self._attend(layout.split_heads(queries, self.num_heads), keys, values, visible)
+        return self.out_proj(layout.merge_heads(read))
 
     def _attend(self, queries: Tensor, keys: Tensor, values: Tensor, visible: Tensor) -> Tensor:
         """softmax(Q Kᵀ / √d) V, over the keys that are `visible`."""

@@ -58,4 +58,6 @@ class History:
         assert self._seen is not None
         self._seen = self._seen.flatten(0, 1)[hypotheses].unflatten(0, (-1, beam))
         if sentences is not None:
-            self._buffers = {key: keep_rows(its, sentences) for key, its in self._buffers.items()}
+            for key, buffer in self._buffers.items():
+                keep_rows(buffer[:, :, : self._end], sentences)
+                self._buffers[key] = buffer[: len(sentences)]

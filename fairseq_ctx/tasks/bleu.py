@@ -5,6 +5,7 @@ import json
 import logging
 from argparse import Namespace
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from fairseq import metrics
@@ -13,7 +14,7 @@ from fairseq.data.data_utils import post_process
 from sacrebleu.metrics import BLEU
 
 from fairseq_ctx.data.example import Example
-from fairseq_ctx.decoding.search import Search
+from fairseq_ctx.decoding.pytorch.search import TorchSearch
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
@@ -31,15 +32,16 @@ class ValidationBleu:
     def __init__(self, cfg: DocumentTranslationConfig, model: ContextModel) -> None:
         self._cfg, self._lexicon = cfg, model.vocabulary.target
         search = _json_object(cfg.eval_bleu_args, "--eval-bleu-args")
-        self._search = Search([model], Namespace(**search))
+        self._new_search = partial(TorchSearch, [model], Namespace(**search))
+        self._new_search()  # Bad options show before any training.
         options = _json_object(cfg.eval_bleu_detok_args, "--eval-bleu-detok-args")
         self._words = encoders.build_tokenizer(Namespace(tokenizer=cfg.eval_bleu_detok, **options))
         self._metric = BLEU(tokenize="none" if cfg.eval_tokenized_bleu else None, force=True)
 
     def statistics(self, examples: Sequence[Example]) -> dict[str, int]:
         """Counts that add up over batches and ranks."""
-        found = self._search([[example] for example in examples])
-        outputs = [self._text(best["tokens"]) for best, *_ in found]
+        found = self._new_search()([[example] for example in examples])
+        outputs = [self._text(best.tokens) for best, *_ in found]
         references = [self._text(example.target) for example in examples]
         if self._cfg.eval_bleu_print_samples:
             logger.info("example hypothesis: %s | reference: %s", outputs[0], references[0])

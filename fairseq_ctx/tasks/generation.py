@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from fairseq_ctx.corpus.inputs import read_translations
 from fairseq_ctx.data.dataset import DecodingDataset
@@ -16,8 +14,9 @@ from fairseq_ctx.data.spec import ALL
 from fairseq_ctx.data.vocabulary import EOS, Lexicon
 from fairseq_ctx.data.window import Windows
 from fairseq_ctx.decoding.documents import DocumentDecoder
-from fairseq_ctx.decoding.scoring import token_log_probs
-from fairseq_ctx.decoding.search import Hypothesis, Search, as_hypothesis
+from fairseq_ctx.decoding.engine import Hypothesis
+from fairseq_ctx.decoding.pytorch.engine import TorchEngine
+from fairseq_ctx.decoding.search import Search
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel
 from fairseq_ctx.models.sizes import flag
@@ -65,6 +64,7 @@ class Generation:
         name: str,
     ) -> None:
         self._documents, self._models, self._name = documents, models, name
+        self._engine = TorchEngine(models)
         self._search: Search | None = None
         self._origin = cfg.target_context_from
         self._decoder = DocumentDecoder(
@@ -77,7 +77,7 @@ class Generation:
         self.dataset = DecodingDataset(
             documents,
             name,
-            order=self._decoder.batches,
+            order=self._batches,
             shard_id=cfg.shard_id,
             shards=cfg.num_shards,
         )
@@ -91,7 +91,7 @@ class Generation:
 
     def start(self, options: Any) -> None:
         if not options.score_reference:
-            self._search = Search(self._models, options, free_context=self._origin == "free")
+            self._search = self._engine.search(options, free_context=self._origin == "free")
         elif self._origin == "free":
             raise InputError(
                 "--score-reference needs given context, not --target-context-from free"
@@ -101,11 +101,19 @@ class Generation:
         elif self._origin == "predicted":
             self._decoder.given = self._documents.target
 
-    def step(self, sample: dict[str, Any], forced: Tensor | None) -> list[list[Hypothesis]]:
+    def step(self, sample: dict[str, Any], forced: np.ndarray | None) -> list[list[Hypothesis]]:
         lines = sample["lines"].tolist()
         if self._search is None:
             return self._score(lines)
         return self._decoder.step(self._search, lines, forced)
+
+    def _batches(
+        self, lines: np.ndarray, max_tokens: int | None, max_sentences: int | None
+    ) -> list[np.ndarray]:
+        """fairseq's default batch is made for a GPU. On a CPU it only takes more memory."""
+        if (max_tokens, max_sentences, self._models[0].device.type) == (12_000, None, "cpu"):
+            max_tokens = 2000
+        return self._decoder.batches(lines, max_tokens, max_sentences)
 
     def _given_context(self, origin: str) -> Sentences | None:
         if origin in ("predicted", "free"):
@@ -126,6 +134,6 @@ class Generation:
                 raise InputError(
                     f"{self._name}, line {example.id + 1}: longer than the model's positions"
                 )
-        scores = token_log_probs(self._models, sentences)
-        references = (torch.from_numpy(np.array(e.target, np.int64)) for e, *_ in sentences)
-        return [[hypothesis] for hypothesis in map(as_hypothesis, references, scores)]
+        scores = self._engine.score_targets(sentences)
+        references = (np.array(e.target, np.int64) for e, *_ in sentences)
+        return [[hypothesis] for hypothesis in map(Hypothesis.of_tokens, references, scores)]

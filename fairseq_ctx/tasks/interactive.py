@@ -10,7 +10,8 @@ from fairseq.data import FairseqDataset
 from fairseq_ctx.data.dataset import padded
 from fairseq_ctx.data.vocabulary import EOS, Lexicon
 from fairseq_ctx.decoding.conversation import Exchange
-from fairseq_ctx.decoding.search import Hypothesis, Search
+from fairseq_ctx.decoding.engine import Hypothesis
+from fairseq_ctx.decoding.pytorch.search import TorchSearch
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
@@ -28,7 +29,7 @@ class Interactive(FairseqDataset):
             raise InputError("fairseq-interactive has only predicted target context and domains")
         if options.score_reference:
             raise InputError("fairseq-interactive has no references for --score-reference")
-        self._models, self._search = models, Search(models, options)
+        self._models, self._search = models, TorchSearch(models, options)
         self._exchange = Exchange(models, self._search)
         self._lexicon = models[0].vocabulary.source
         self._lines: list[tuple[str, np.ndarray]] = []  # Speaker and ids.

@@ -24,7 +24,6 @@ from fairseq_ctx.data.dataset import DocumentDataset, LossDataset
 from fairseq_ctx.data.documents import EncodedDocuments
 from fairseq_ctx.data.spec import ContextSpec
 from fairseq_ctx.data.vocabulary import Vocabulary
-from fairseq_ctx.decoding.search import Hypothesis
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.kernels.autocast import autocast, choose_precision
 from fairseq_ctx.models.base import ContextModel, architectures, as_dictionary
@@ -39,6 +38,7 @@ from fairseq_ctx.optim.plateau import Plateau
 from fairseq_ctx.tasks.bleu import ValidationBleu, log_bleu
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
 from fairseq_ctx.tasks.generation import Generation, narrow_window
+from fairseq_ctx.tasks.hypotheses import Printable, printable
 from fairseq_ctx.tasks.interactive import Interactive, JoiningPieces
 from fairseq_ctx.tasks.splits import training_dataset, validation_dataset
 from fairseq_ctx.tasks.startup import start_training
@@ -79,7 +79,7 @@ class DocumentTranslationTask(FairseqTask):
         self._saved_spec: ContextSpec | None = None
         self._precision: str | None = None
         self._models: list[ContextModel] = []  # The one in training, or an ensemble's.
-        self._ranking = False
+        self._ranking, self._nbest = False, 1
         self._plateau: Plateau | None = None
         self._bleu: ValidationBleu | None = None
         self._validations: dict[LossDataset, Validation] = {}
@@ -258,6 +258,7 @@ class DocumentTranslationTask(FairseqTask):
     def build_generator(
         self, models: list[ContextModel], args: Any, **_: Any
     ) -> Generation | Interactive:
+        self._nbest = args.nbest
         if isinstance(self._generator, Generation):
             self._generator.start(args)
         else:  # Only fairseq-interactive loads no split.
@@ -292,8 +293,9 @@ class DocumentTranslationTask(FairseqTask):
         sample: Sample,
         prefix_tokens: Tensor | None = None,
         constraints: None = None,
-    ) -> list[list[Hypothesis]]:
-        return generator.step(sample, prefix_tokens)
+    ) -> Printable:
+        forced = None if prefix_tokens is None else prefix_tokens.cpu().numpy()
+        return printable(generator.step(sample, forced), self._nbest)
 
     def _shards(self, split: str) -> list[Split]:
         folders = utils.split_paths(self.cfg.data)

@@ -4,7 +4,8 @@ import pytest
 from harness import ROOT, ctx, needs_shared_data, write
 
 from fairseq_ctx import InputError
-from fairseq_ctx.corpus.inputs import read_references, read_sources
+from fairseq_ctx.corpus.inputs import read_references
+from fairseq_ctx.corpus.sources import read_sources
 
 BCONTRAST = {
     "c": [
@@ -95,7 +96,7 @@ def test_commands_read_a_chat(base, tmp_path):
     ],
 )
 def test_published_chats_have_their_counts(name, target, documents, count):
-    found = read_sources(ROOT.parent / "shared/data/chat" / name, lambda: ("en", target))
+    found = read_sources(ROOT.parent / "shared/data/chat" / name, lambda: ("en", target)).whole()
     assert (len(found.documents), sum(len(d.sentences) for d in found.documents)) == (
         documents,
         count,

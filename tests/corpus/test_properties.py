@@ -18,9 +18,10 @@ from hypothesis import strategies as st
 from fairseq_ctx import InputError
 from fairseq_ctx.corpus.document import Document, Sentence
 from fairseq_ctx.corpus.formats.wmt import Submission
-from fairseq_ctx.corpus.inputs import find_corpora, read_sources, read_translations
+from fairseq_ctx.corpus.inputs import find_corpora, read_translations
 from fairseq_ctx.corpus.reading import Reading
 from fairseq_ctx.corpus.recognition import FORMATS
+from fairseq_ctx.corpus.sources import read_sources
 from fairseq_ctx.corpus.table import read_table, write_table
 
 LANGUAGES = "en", "de"
@@ -76,7 +77,7 @@ def folder(tmp_path_factory):
 
 def sources_of(path, text, **options):
     path.write_bytes(text.encode())
-    return read_sources(path, lambda: LANGUAGES, Reading(**options))
+    return read_sources(path, lambda: LANGUAGES, Reading(**options)).whole()
 
 
 def copied(sources):
@@ -183,7 +184,7 @@ def read_or_refuse(paths, **options):
             for sentence in (s for document in corpus for s in document.sentences):
                 assert b"\n" not in f"{sentence.source}{sentence.target}".encode()
     with contextlib.suppress(InputError):
-        copied(read_sources(paths[0], lambda: LANGUAGES, Reading(**options)))
+        copied(read_sources(paths[0], lambda: LANGUAGES, Reading(**options)).whole())
 
 
 @pytest.mark.parametrize("name", FILES)

@@ -8,7 +8,8 @@ from harness import ROOT, needs_shared_data, write
 
 from fairseq_ctx import InputError
 from fairseq_ctx.corpus.document import Document, Sentence
-from fairseq_ctx.corpus.inputs import Corpus, find_corpora, read_sources
+from fairseq_ctx.corpus.inputs import Corpus, find_corpora
+from fairseq_ctx.corpus.sources import read_sources
 from fairseq_ctx.corpus.table import read_table, write_table
 
 TABLE = "doc\tsource\ttarget\na\tDoor\tTür\na\tKey\tSchlüssel\nb\tCup\tTasse\n"
@@ -56,7 +57,7 @@ def test_a_table_reads_alike_however_it_was_saved(how, tmp_path):
 def test_text_stays_text(text, tmp_path):
     table = write(tmp_path / "table", f"doc\tsource\ttarget\n1\t{text}\t{text}\n1\tx\ty\n")
     assert pairs(read_table(table)) == [[(text, text), ("x", "y")]]
-    plain = read_sources(write(tmp_path / "plain", f"{text}\nx\n"), lambda: ("en", "de"))
+    plain = read_sources(write(tmp_path / "plain", f"{text}\nx\n"), lambda: ("en", "de")).whole()
     assert [document.sources for document in plain.documents] == [[text, "x"]]
 
 
@@ -100,13 +101,13 @@ def test_quotes_in_tsv_are_text_unless_only_a_spreadsheet_explains_them(cells, s
 @pytest.mark.parametrize("first", ["{", "{a}", "[1]", "<b>Hi</b>", "1", "The source, at last"])
 def test_plain_text_is_not_taken_for_another_format(first, tmp_path):
     text = write(tmp_path / "text", f"{first}\nSo it goes.\n}}\n")
-    (document,) = read_sources(text, lambda: ("en", "de")).documents
+    (document,) = read_sources(text, lambda: ("en", "de")).whole().documents
     assert document.sources == [first, "So it goes.", "}"]
 
 
 def test_text_to_translate_keeps_its_tabs(tmp_path, caplog):
     text = write(tmp_path / "text", "Ben:\tHello.\nAnna:\tHi.\n")
-    (document,) = read_sources(text, lambda: ("en", "de")).documents
+    (document,) = read_sources(text, lambda: ("en", "de")).whole().documents
     assert document.sources == ["Ben:\tHello.", "Anna:\tHi."] and "--format pairs" in caplog.text
 
 

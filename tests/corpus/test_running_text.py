@@ -5,8 +5,8 @@ import textwrap
 import pytest
 from harness import write
 
-from fairseq_ctx.corpus.inputs import read_sources
 from fairseq_ctx.corpus.reading import Reading
+from fairseq_ctx.corpus.sources import read_sources
 
 STORY = [
     "Dr. Lee paid $3.50 for the cup that stood on the shelf.",
@@ -18,7 +18,7 @@ STORY = [
 def translated(tmp_path):
     def translate(text, kind=None, engine=str.upper, target="de"):
         path = write(tmp_path / "input", text)
-        sources = read_sources(path, lambda: ("en", target), Reading(format=kind))
+        sources = read_sources(path, lambda: ("en", target), Reading(format=kind)).whole()
         (document,) = sources.documents
         return document.sources, sources.lay_out(list(map(engine, document.sources)))
 

@@ -5,7 +5,7 @@ import torch
 from building import alone, examples, log_probs, random_model, sentence
 from harness import ARCHITECTURES
 
-from fairseq_ctx.decoding.scoring import candidate_log_probs
+from fairseq_ctx.decoding.pytorch.scoring import candidate_log_probs
 
 
 @pytest.mark.parametrize(

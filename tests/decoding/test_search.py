@@ -1,5 +1,6 @@
 from argparse import Namespace
 
+import numpy as np
 import pytest
 import torch
 from building import alone, examples, random_model, sentence
@@ -7,10 +8,11 @@ from building import alone, examples, random_model, sentence
 from fairseq_ctx.data.documents import EncodedDocuments, SentenceList
 from fairseq_ctx.data.index import DocumentIndex
 from fairseq_ctx.data.vocabulary import EOS, UNK
-from fairseq_ctx.decoding.beam_search import _best
 from fairseq_ctx.decoding.documents import DocumentDecoder
-from fairseq_ctx.decoding.search import Search
-from fairseq_ctx.decoding.state import DecoderState
+from fairseq_ctx.decoding.engine import Hypothesis
+from fairseq_ctx.decoding.pytorch.beams import top
+from fairseq_ctx.decoding.pytorch.search import TorchSearch
+from fairseq_ctx.decoding.pytorch.state import DecoderState
 
 
 @pytest.mark.parametrize("free", [False, True])
@@ -19,9 +21,9 @@ def test_too_few_or_too_many_separators_leave_one_sentence(free, liking, monkeyp
     model = random_model("ctx_concat", position_shift=3, max_target_positions=32)
     logits, bias = DecoderState.logits, torch.tensor([0.0] * 30 + [liking])
     monkeypatch.setattr(DecoderState, "logits", lambda state: logits(state) + bias)
-    search = Search([model], Namespace(beam=2), free_context=free)
+    search = TorchSearch([model], Namespace(beam=2), free_context=free)
     for best, *_ in search(alone(examples())):
-        *words, end = best["tokens"].tolist()
+        *words, end = best.tokens.tolist()
         assert end == EOS and all(UNK < word < 30 for word in words)
         assert words or (free and liking == 50)
 
@@ -33,19 +35,17 @@ def test_fairseq_search_options_apply(options):
     model = random_model("ctx_concat")
 
     def tokens(**more):
-        search = Search([model], Namespace(beam=4, max_len_b=9, **more))
-        return [
-            [hypothesis["tokens"].tolist() for hypothesis in n] for n in search(alone(examples()))
-        ]
+        search = TorchSearch([model], Namespace(beam=4, max_len_b=9, **more))
+        return [[hypothesis.tokens.tolist() for hypothesis in n] for n in search(alone(examples()))]
 
     assert tokens(**options) != tokens()
 
 
 def test_a_forced_start_may_hold_an_unknown_word():
     model = random_model("ctx_concat")
-    search = Search([model], Namespace(beam=2, max_len_b=5))
-    for best, *_ in search(alone(examples()), torch.tensor([[7, UNK]] * 4)):
-        assert best["tokens"][:2].tolist() == [7, UNK]
+    search = TorchSearch([model], Namespace(beam=2, max_len_b=5))
+    for best, *_ in search(alone(examples()), np.array([[7, UNK]] * 4)):
+        assert best.tokens[:2].tolist() == [7, UNK]
 
 
 def test_every_word_of_an_overlong_line_is_searched_and_state_is_let_go(monkeypatch):
@@ -55,13 +55,12 @@ def test_every_word_of_an_overlong_line_is_searched_and_state_is_let_go(monkeypa
 
     def copy(search, batch, forced):
         assert all(len(example.source) <= 10 for (example,) in batch)
-        copies = [torch.tensor(example.source) for (example,) in batch]
-        return [[{"tokens": c, "positional_scores": torch.zeros(len(c))}] for c in copies]
+        return [[Hypothesis(e.source, 0, np.zeros(len(e.source)))] for (e,) in batch]
 
-    monkeypatch.setattr(Search, "_search", copy)
-    search = Search([model], Namespace())
+    monkeypatch.setattr(TorchSearch, "_search", copy)
+    search = TorchSearch([model], Namespace())
     for line in range(5):
-        assert decoder.step(search, [line])[0][0]["tokens"].tolist() == lines[line].tolist()
+        assert decoder.step(search, [line])[0][0].tokens.tolist() == lines[line].tolist()
     assert decoder.overlong_lines() == [1]
     assert not decoder._predicted
 
@@ -78,26 +77,19 @@ def test_every_word_of_an_overlong_line_is_searched_and_state_is_let_go(monkeypa
 def test_our_beam_search_finds_what_fairseq_s_does(arch, options, monkeypatch):
     logits, liking = DecoderState.logits, 1.5 * (torch.arange(31) == EOS)
     monkeypatch.setattr(DecoderState, "logits", lambda s: logits(s) + liking[: len(s._output)])
-    search = Search([random_model(arch)], Namespace(max_len_b=12, **options))
+    search = TorchSearch([random_model(arch)], Namespace(max_len_b=12, **options))
     ours = search(alone(examples()))
     search._plain = False
     for mine, theirs in zip(ours, search(alone(examples())), strict=True):
-        assert [h["tokens"].tolist() for h in mine] == [h["tokens"].tolist() for h in theirs]
+        assert [h.tokens.tolist() for h in mine] == [h.tokens.tolist() for h in theirs]
         for a, b in zip(mine, theirs, strict=True):
-            assert a["score"] == pytest.approx(float(b["score"]), abs=1e-4)
-            torch.testing.assert_close(
-                a["positional_scores"], b["positional_scores"], atol=1e-4, rtol=0
-            )
+            assert a.score == pytest.approx(float(b.score), abs=1e-4)
+            torch.testing.assert_close(a.log_probs, b.log_probs, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize("width", [40, 1024, 8001, 8031])
 def test_the_best_continuations_are_found_group_by_group(width):
     torch.manual_seed(width)
-    log_probs, so_far = torch.randn(12, width), torch.randn(4, 3)
+    log_probs = torch.randn(12, width)
     log_probs[0, -1] = log_probs[5, 0] = 9
-    expected, places = (log_probs.view(4, 3, -1) + so_far[:, :, None]).flatten(1).topk(6)
-    scores, origins, words = _best(log_probs, so_far, 6)
-    assert (scores.tolist(), (origins * width + words).tolist()) == (
-        expected.tolist(),
-        places.tolist(),
-    )
+    torch.testing.assert_close(top(log_probs, 6), tuple(log_probs.topk(6)))

@@ -15,8 +15,8 @@ from fairseq_ctx.data.example import Example
 from fairseq_ctx.data.index import DocumentIndex
 from fairseq_ctx.decoding.conversation import Exchange
 from fairseq_ctx.decoding.documents import DocumentDecoder
+from fairseq_ctx.decoding.pytorch.search import TorchSearch
 from fairseq_ctx.decoding.reader import Reader
-from fairseq_ctx.decoding.search import Search
 
 SHORT = {"source_context": 3, "target_context": 2}
 MODELS = {
@@ -69,12 +69,12 @@ def test_search_in_waves_gives_the_scores_of_one_pass_over_its_own_output(kind):
     model, documents = model_of(kind), chats(9, 3, 12)
     decoder, search = (
         DocumentDecoder(documents, [model]),
-        Search([model], Namespace(beam=2, max_len_b=6)),
+        TorchSearch([model], Namespace(beam=2, max_len_b=6)),
     )
     written, scores = list(documents.target), {}
     for lines in decoder.batches(np.flatnonzero(~documents.known_turns()), 100, None):
         for line, (best, *_) in zip(lines, decoder.step(search, lines.tolist()), strict=True):
-            written[line], scores[line] = best["tokens"].tolist(), best["positional_scores"]
+            written[line], scores[line] = best.tokens.tolist(), best.log_probs
     expected = in_one_pass(
         model, EncodedDocuments(documents.index, documents.source, SentenceList(written))
     )
@@ -94,7 +94,7 @@ def test_state_stays_bounded_on_a_long_document(kind, most):
 @pytest.mark.parametrize("kind", ["own cache", "own summaries"])
 def test_a_conversation_keeps_few_turns_and_forgets_none(kind):
     model, turns = model_of(kind), [(sentence(3, n), sentence(4, n)) for n in range(40)]
-    exchange = Exchange([model], Search([model], Namespace(beam=1)))
+    exchange = Exchange([model], TorchSearch([model], Namespace(beam=1)))
     for turn in turns:
         exchange.add(*turn, "customer")
     assert len(exchange._thread(0, "customer").turns) <= 16

@@ -3,9 +3,11 @@ import itertools
 import pytest
 import torch
 
-from fairseq_ctx.kernels import autocast, int16
+from fairseq_ctx.kernels import autocast, int16, library
 
-needs_kernel = pytest.mark.skipif(not int16.available(), reason="needs an x86 processor with AVX2")
+needs_kernel = pytest.mark.skipif(
+    not library.available(), reason="needs an x86 processor with AVX2"
+)
 
 
 def error(result, expected):
@@ -89,6 +91,6 @@ def test_feed_forward_block_has_close_gradients(active):
 def test_auto_follows_the_processor(bf16, vectors, built, expected, monkeypatch):
     monkeypatch.setattr(autocast, "cpu_has_bf16", lambda: bf16)
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
-    monkeypatch.setattr(int16, "available", lambda: built)
+    monkeypatch.setattr(library, "available", lambda: built)
     assert autocast.choose_precision("auto", torch.ones(1)) == expected
     assert autocast.choose_precision("auto", torch.ones(1).half()) == "off"

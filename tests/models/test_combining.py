@@ -11,19 +11,19 @@ from building import examples, log_probs, random_model
 from harness import best, ctx, generate, train, weights
 
 import fairseq_ctx
-from fairseq_ctx.decoding.search import Search
+from fairseq_ctx.decoding.pytorch.search import TorchSearch
 
 
 def test_an_ensemble_of_different_windows_gives_the_mean_probability():
     models = [random_model(arch) for arch in ("ctx_sentence", "ctx_pool", "ctx_cache", "ctx_rnn")]
     models.append(random_model("ctx_concat", position_shift=4))
-    search = Search(models, Namespace(beam=2, max_len_b=6))
+    search = TorchSearch(models, Namespace(beam=2, max_len_b=6))
     found = search([[example] * len(models) for example in examples()])
     for example, (first, _) in zip(examples(), found, strict=True):
-        written = replace(example, target=first["tokens"].numpy())
+        written = replace(example, target=first.tokens)
         each = torch.stack([log_probs(model, [written])[0] for model in models])
         torch.testing.assert_close(
-            first["positional_scores"], each.exp().mean(0).log(), atol=1e-4, rtol=0
+            torch.from_numpy(first.log_probs), each.exp().mean(0).log(), atol=1e-4, rtol=0
         )
 
 

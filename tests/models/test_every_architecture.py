@@ -25,7 +25,7 @@ from harness import (
 
 import fairseq_ctx
 from fairseq_ctx.corpus.table import read_table
-from fairseq_ctx.decoding.search import Search
+from fairseq_ctx.decoding.pytorch.search import TorchSearch
 from fairseq_ctx.models.base import architectures, is_context_weight
 from fairseq_ctx.models.warm_start import warm_start
 
@@ -188,17 +188,19 @@ def test_search_in_a_batch_equals_search_alone_and_a_full_pass(arch, positions):
     """With prefixes of 0, 3 and 40 tokens, and length limits that the longest would use up."""
     model = random_model(arch, **positions)
     options = Namespace(beam=3, min_len=2, max_len_a=1, max_len_b=4)
-    search = Search([model], options)
+    search = TorchSearch([model], options)
     for example, found in zip(examples(), search(alone(examples())), strict=True):
-        tokens = [hypothesis["tokens"].tolist() for hypothesis in found]
-        assert tokens == [hypothesis["tokens"].tolist() for hypothesis in search([[example]])[0]]
+        tokens = [hypothesis.tokens.tolist() for hypothesis in found]
+        assert tokens == [hypothesis.tokens.tolist() for hypothesis in search([[example]])[0]]
         assert len(set(map(tuple, tokens))) == 3
         assert all(2 <= len(t) - 1 <= len(example.source) + 4 for t in tokens)
         for hypothesis in found:
-            written = replace(example, target=hypothesis["tokens"].numpy())
+            written = replace(example, target=hypothesis.tokens)
             (full,) = log_probs(model, [written])
-            torch.testing.assert_close(hypothesis["positional_scores"], full, atol=1e-4, rtol=0)
-            assert math.isclose(hypothesis["score"], full.mean(), abs_tol=1e-4)
+            torch.testing.assert_close(
+                torch.from_numpy(hypothesis.log_probs), full, atol=1e-4, rtol=0
+            )
+            assert math.isclose(hypothesis.score, full.mean(), abs_tol=1e-4)
 
 
 @every_with_context

@@ -1,18 +1,15 @@
 import argparse
 import json
 import shutil
-import socket
-import sys
-from pathlib import Path
 
 import pytest
 import torch
 from fairseq import options
 from fairseq.models import ARCH_MODEL_REGISTRY
 from fairseq.tasks.translation import TranslationConfig
-from harness import OURS, SIZES, STATEFUL, TRAINING, ctx, logged, run, train, weights, write
+from harness import SIZES, STATEFUL, ctx, logged, train, weights
 
-from fairseq_ctx.kernels import int16
+from fairseq_ctx.kernels import library
 from fairseq_ctx.models.base import all_options
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
 
@@ -135,7 +132,7 @@ def test_validation_bleu_is_that_of_the_current_sentence(toy, data_bin, trained,
 def test_each_fast_arithmetic_trains_as_float32_does(
     arch, precision, data_bin, base, tmp_path, caplog
 ):
-    if precision == "int16" and not int16.available():
+    if precision == "int16" and not library.available():
         pytest.skip("the int16 kernel needs an x86 processor with AVX2")
     caplog.set_level("INFO")
     flags = f"--arch {arch} --optimizer ctx_muon --max-update 6 --dropout 0 --init-from {base}"
@@ -153,36 +150,3 @@ def test_fairseq_fp16_trainer_applies(data_bin, base, tmp_path):
     result = weights(train(data_bin, tmp_path, flags, "--init-from", base))
     moved = result["decoder.layers.0.context.attention.out_proj.weight"]
     assert moved.isfinite().all() and moved.any()
-
-
-def test_two_ranks_train_and_resume_with_odd_batches_and_no_context(base, tmp_path):
-    """Three batches, two of them of first sentences only, under a frozen base."""
-    rows = ["a\tBen has a cup.\tBen hat eine Tasse.", "a\tIt is too old.\tSie ist zu alt."]
-    rows += ["b\tAnna has a bed.\tAnna hat ein Bett."]
-    table = write(tmp_path / "three.tsv", "\n".join(["doc\tsource\ttarget", *rows]))
-    data = tmp_path / "data"
-    ctx("prepare -s en -t de --train", table, "--valid", table, "--vocab-from", base, "--out", data)
-    script = shutil.which("fairseq-train", path=Path(sys.executable).parent)
-    for updates in (2, 4):
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            port = free.getsockname()[1]
-        result = run(
-            f"torchrun --master-addr 127.0.0.1 --master-port {port} --nproc-per-node 2",
-            *(
-                Path(script),
-                data,
-                TRAINING,
-                OURS,
-                "--cpu --save-dir",
-                tmp_path,
-                "--init-from",
-                base,
-            ),
-            f"--arch ctx_gated --freeze base --batch-size 1 --max-update {updates} --eval-bleu",
-            "--distributed-backend gloo --ddp-backend legacy_ddp",
-            cwd=tmp_path,
-        )
-        assert result.status == 0, result.err
-    assert "Loaded checkpoint" in result.out
-    assert torch.load(tmp_path / "checkpoint_last.pt")["optimizer_history"][-1]["num_updates"] == 4

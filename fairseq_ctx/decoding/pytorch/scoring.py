@@ -9,11 +9,9 @@ import torch
 from torch import Tensor
 
 from fairseq_ctx.criterions.projected_loss import projected_cross_entropy
-from fairseq_ctx.data.example import Example
-from fairseq_ctx.decoding.state import DecoderState
+from fairseq_ctx.decoding.engine import Views
+from fairseq_ctx.decoding.pytorch.state import DecoderState
 from fairseq_ctx.models.base import ContextModel
-
-Views = Sequence[Example]  # One sentence, as each model of an ensemble is to see it.
 
 
 def ensemble_mean(log_probs: list[Tensor]) -> Tensor:

@@ -6,12 +6,12 @@ from typing import Any
 from fairseq_ctx.errors import InputError
 
 
-def require(module: str, purpose: str) -> Any:
-    """Imports a module of the `annotate` extra, or says how to get it."""
+def require(module: str, purpose: str, *, extra: str = "annotate") -> Any:
+    """Imports a module of an extra, or says how to get it."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise InputError(
             f"{purpose} needs the module {error.name}; in the checkout of fairseq_ctx, run: "
-            'pip install ".[annotate]"'
+            f'pip install ".[{extra}]"'
         ) from None

@@ -1,14 +1,13 @@
-"""Makes fairseq's commands start sooner inside the test process, which runs hundreds of them.
-
-omegaconf 2.0 copies a node with all that is above it. From 2.1 on the parent is kept as it is.
-"""
+"""omegaconf 2.0 copies a node with all that is above it, which costs each command two seconds."""
 
 import copy
+from typing import Any
 
+import omegaconf
 from omegaconf import DictConfig, ListConfig, nodes
 
 
-def _copy_below(node, memo):
+def _copy_below(node: Any, memo: dict[int, Any]) -> Any:
     twin = object.__new__(type(node))
     metadata = copy.copy(node.__dict__["_metadata"])
     metadata.flags = dict(metadata.flags)
@@ -22,6 +21,9 @@ def _copy_below(node, memo):
     return twin
 
 
-def install():
-    for kind in (DictConfig, ListConfig, *nodes.ValueNode.__subclasses__()):
-        kind.__deepcopy__ = _copy_below
+def copy_configurations_quickly() -> None:
+    """Has a copy keep its parent as it is, as omegaconf does from 2.1 on."""
+    if omegaconf.__version__.startswith("2.0."):
+        kinds: list[Any] = [DictConfig, ListConfig, *nodes.ValueNode.__subclasses__()]
+        for kind in kinds:
+            kind.__deepcopy__ = _copy_below

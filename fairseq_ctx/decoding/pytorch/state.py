@@ -1,6 +1,7 @@
 """One model's decoder, advanced a token at a time."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -21,19 +22,23 @@ class DecoderState:
 
     def __init__(self, model: ContextModel, batch: Batch) -> None:
         prefix = batch.decoder_input
-        self._model, self._output = model, model.output_weight()
+        self._model = model
         self._memories = model.encode(batch)
         self._history = model.new_history()
         states = model.decode(prefix, self._memories, self._history)
-        self._states = states[prefix.layout.last]
+        self.states = states[prefix.layout.last]
         self._positions = prefix.positions[prefix.layout.last]
         self._last_tokens = prefix.ids[prefix.layout.last]
         self._last_position = model.windows.spec.max_target_positions - 1
         self._sentences, self._beam = prefix.layout.batch, 1
 
+    @cached_property
+    def _output(self) -> Tensor:
+        return self._model.output_weight()
+
     def logits(self) -> Tensor:
         """(hypotheses, words + target symbols) for the next token."""
-        return F.linear(self._states, self._output)
+        return F.linear(self.states, self._output)
 
     def advance(self, tokens: Tensor) -> None:
         """Feeds each hypothesis one token."""
@@ -41,11 +46,11 @@ class DecoderState:
         by_hypothesis = Layout.of_shape(len(tokens), 1, tokens.device)
         by_sentence = Layout.of_shape(self._sentences, self._beam, tokens.device)
         step = Packed(tokens, self._positions, by_hypothesis)
-        self._states = self._model.decode(step, self._memories, self._history, by_sentence)
+        self.states = self._model.decode(step, self._memories, self._history, by_sentence)
 
     def read(self, translations: Sequence[np.ndarray]) -> Tensor:
         """The state that predicts each of their tokens. Each sentence has equally many in a row."""
-        device, beam = self._states.device, len(translations) // self._sentences
+        device, beam = self.states.device, len(translations) // self._sentences
         self.select(torch.arange(self._sentences, device=device).repeat_interleave(beam), beam)
         fed = [ids[: max(len(ids) - 1, 1)] for ids in translations]  # No row may be empty.
         tokens = pack(fed, [np.arange(len(ids)) for ids in fed], device)
@@ -63,7 +68,7 @@ class DecoderState:
             np.append(row, start + np.arange(len(ids) - 1))
             for row, (start, ids) in enumerate(zip(starts, translations, strict=True))
         ]
-        return torch.cat([self._states, later])[torch.from_numpy(np.concatenate(rows)).to(device)]
+        return torch.cat([self.states, later])[torch.from_numpy(np.concatenate(rows)).to(device)]
 
     def _next_positions(self) -> Tensor:
         windows = self._model.windows
@@ -81,5 +86,5 @@ class DecoderState:
                 memory.select(sentences)
         self._history.select(hypotheses, beam, sentences)
         self._sentences, self._beam = len(hypotheses) // beam, beam
-        self._states, self._positions = self._states[hypotheses], self._positions[hypotheses]
+        self.states, self._positions = self.states[hypotheses], self._positions[hypotheses]
         self._last_tokens = self._last_tokens[hypotheses]

@@ -4,6 +4,7 @@ from argparse import Namespace
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from fairseq.data import Dictionary
 from fairseq.sequence_generator import EnsembleModel
@@ -12,8 +13,8 @@ from torch import Tensor
 
 from fairseq_ctx.compat.ngrams import repair_ngram_blocking
 from fairseq_ctx.data.vocabulary import PAD
-from fairseq_ctx.decoding.beam_search import Hypothesis
-from fairseq_ctx.decoding.beams import Beams
+from fairseq_ctx.decoding.engine import Hypothesis
+from fairseq_ctx.decoding.pytorch.beams import Beams
 from fairseq_ctx.models.base import ContextModel
 
 
@@ -28,15 +29,17 @@ class FairseqSearch(EnsembleModel):
         self._beam, self._forced_steps = generator.beam_size, 0
 
     def search(
-        self, beams: Beams, limits: list[int], min_length: int, forced: Tensor | None
+        self, beams: Beams, limits: list[int], min_length: int, forced: np.ndarray | None
     ) -> list[list[Hypothesis]]:
         (generator,) = self._generate
         generator.max_len_a, generator.max_len_b, generator.min_len = 0, max(limits), min_length
-        self._forced_steps = 0 if forced is None else forced.size(1)
+        self._forced_steps = 0 if forced is None else forced.shape[1]
         # The generator looks at the source only for the batch's size and device.
         placeholder = torch.full((len(limits), 1), PAD, device=self.single_model.device)
         sample = {"net_input": {"src_tokens": placeholder, "beams": beams}}
-        return generator.generate(self.models, sample, prefix_tokens=forced)
+        starts = None if forced is None else torch.from_numpy(forced).to(placeholder.device)
+        found = generator.generate(self.models, sample, prefix_tokens=starts)
+        return [list(map(_as_ours, its)) for its in found]
 
     def forward_encoder(self, net_input: dict[str, Any]) -> Beams:
         return net_input["beams"]
@@ -52,3 +55,8 @@ class FairseqSearch(EnsembleModel):
         if written := tokens.size(1) - 1:
             beams.advance(tokens[:, -1])
         return beams.log_probs(forced=written < self._forced_steps), None
+
+
+def _as_ours(theirs: dict[str, Tensor]) -> Hypothesis:
+    tokens, log_probs = (theirs[key].cpu().numpy() for key in ("tokens", "positional_scores"))
+    return Hypothesis(tokens, float(theirs["score"]), log_probs)

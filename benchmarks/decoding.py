@@ -1,0 +1,159 @@
+"""Stock fairseq-generate, CTranslate2 and this plugin on one test set, each as a whole process.
+
+BASE is a stock English-German folder, and CONCAT a 2-to-2 model from it that can be exported.
+Each peer gets the batch size at which it is fastest on a sample of the documents. All use a GPU if
+there is one.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import sacrebleu
+from processes import TASK, Cost, measure, prepare
+
+import fairseq_ctx
+from fairseq_ctx.corpus.table import read_table, write_table
+
+PRECISIONS = ("float32", "int8")
+
+
+@dataclass(frozen=True)
+class Input:
+    """The same sentences as a table, as lines and as a data-bin."""
+
+    table: Path
+    lines: Path
+    data: Path
+
+    @classmethod
+    def of(cls, table: Path, step: int, base: Path, folder: Path) -> "Input":
+        documents, its = list(read_table(table))[::step], folder / str(step)
+        part, lines = its.with_suffix(".tsv"), its.with_suffix(".txt")
+        write_table(part, documents)
+        lines.write_text("".join(f"{s}\n" for d in documents for s in d.sources), encoding="utf-8")
+        return cls(part, lines, prepare(part, base, its))
+
+
+System = Callable[[Input, int, int], Cost]  # Takes the beam and, for a peer, the batch size.
+
+
+def systems(base: Path, concat: Path, folder: Path, flags: list[str]) -> dict[str, System]:
+    converted, subwords = folder / "converted", base / "sentencepiece.model"
+    stock = "--model_path", base / "model.pt", "--data_dir", base, "--output_dir", converted
+    measure("ct2-fairseq-converter", *stock, "--source_lang", "en", "--target_lang", "de")
+    for name, model in (("sentence", base), ("concat", concat)):
+        measure("fairseq-ctx", "export", model, "--precision", "int8", "-o", folder / name)
+
+    def generate(model: Path, *more: object) -> System:
+        def run(text: Input, beam: int, batch: int) -> Cost:
+            size = ("--batch-size", batch) if batch else ()
+            search = "--path", model, "--beam", beam, "--post-process", "sentencepiece"
+            return measure("fairseq-generate", text.data, *search, *size, *more, *flags)
+
+        return run
+
+    def peer(precision: str) -> System:
+        script = sys.executable, Path(__file__).with_name("peer.py"), converted, subwords
+        return lambda text, beam, batch: measure(*script, text.lines, beam, batch, precision)
+
+    def exported(name: str) -> System:
+        command = "fairseq-ctx", "translate", folder / name
+        return lambda text, beam, _: measure(*command, text.table, "--beam", beam)
+
+    return {
+        "stock": generate(base / "model.pt", "--num-workers", 0),
+        "ctx_sentence": generate(base / "model.pt", *TASK),
+        "2-to-2": generate(concat, *TASK),
+        "2-to-2, exported int8": exported("concat"),
+        "ctx_sentence, exported int8": exported("sentence"),
+        **{f"CTranslate2 {precision}": peer(precision) for precision in PRECISIONS},
+    }
+
+
+def translations(output: str) -> list[str]:
+    printed = re.findall(r"^D-(\d+)\t\S+\t(.*)$", output, re.MULTILINE)
+    ordered = [text for _, text in sorted(printed, key=lambda line: int(line[0]))]
+    return ordered or output.removesuffix("\n").split("\n")
+
+
+def fastest(system: System, sample: Input, beam: int, sizes: list[int]) -> int:
+    return min(sizes, key=lambda size: system(sample, beam, size).seconds)
+
+
+def compare(each: dict[str, System], whole: Input, sample: Input, args: argparse.Namespace) -> None:
+    references = [[s.target or "" for d in read_table(whole.table) for s in d.sentences]]
+    print("system\tbeam\tbatch\tseconds\tprocessor s\twords/s\tover stock\tpeak MB\tBLEU\tas stock")
+    for beam in args.beam:
+        stock: tuple[float, list[str]] | None = None
+        for name, system in each.items():
+            is_peer = name.startswith(("stock", "CTranslate2"))
+            sizes = [size * max(5 // beam, 1) for size in args.batch]
+            batch = fastest(system, sample, beam, sizes) if is_peer else 0
+            cost = system(whole, beam, batch)
+            lines = translations(cost.output)
+            stock = stock or (cost.seconds, lines)
+            cells = (
+                *(f"{seconds:.1f}" for seconds in (cost.seconds, cost.processor_seconds)),
+                f"{sum(len(line.split()) for line in lines) / cost.seconds:.0f}",
+                f"{stock[0] / cost.seconds:.2f}",
+                f"{cost.megabytes:.0f}",
+                f"{sacrebleu.corpus_bleu(lines, references).score:.2f}",
+                f"{statistics.mean(map(str.__eq__, lines, stock[1])):.2%}",
+            )
+            print(name, beam, batch or "", *cells, sep="\t", flush=True)
+
+
+def delays(models: dict[str, Path], table: Path, count: int) -> None:
+    """The systems take turns, on the first utterances of the table's chats."""
+    chats = [d for d in read_table(table) if d.sentences[0].speaker] or list(read_table(table))
+    utterances = [text for chat in chats for text in chat.sources][:count]
+    talks = {name: fairseq_ctx.load(model).conversation() for name, model in models.items()}
+    spent: dict[str, list[float]] = {name: [] for name in talks}
+    for utterance in utterances:
+        for name, talk in talks.items():
+            start = time.perf_counter()
+            talk.translate(utterance)
+            spent[name].append(1000 * (time.perf_counter() - start))
+    print("conversation\tmedian ms\t90th percentile")
+    for name, its in spent.items():
+        deciles = statistics.quantiles(its, n=10)
+        print(name, f"{deciles[4]:.0f}", f"{deciles[8]:.0f}", sep="\t", flush=True)
+
+
+def main(args: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        whole, sample = (Input.of(args.table, step, args.base, folder) for step in (1, args.step))
+        each = systems(args.base, args.concat, folder, ["--fp16"] * args.fp16)
+        compare(each, whole, sample, args)
+        concats = {"2-to-2": args.concat, "2-to-2, exported int8": folder / "concat"}
+        for name, model in concats.items() if args.set else ():
+            found = measure("fairseq-ctx", "contrastive", args.set, "--model", model, "--json")
+            print(f"accuracy\t{name}\t{json.loads(found.output)['accuracy']:.2%}", flush=True)
+        sentences = {"ctx_sentence": args.base, "ctx_sentence, exported int8": folder / "sentence"}
+        delays(sentences | concats, args.table, args.utterances)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("base", "concat", "table"):
+        parser.add_argument(name, type=Path, metavar=name.upper())
+    parser.add_argument(
+        "--set", type=Path, help="a contrastive set, to score before and after export"
+    )
+    parser.add_argument("--beam", type=int, nargs="+", default=[5, 1])
+    parser.add_argument(
+        "--batch", type=int, nargs="+", default=[16, 32, 64], help="sizes to try at beam 5"
+    )
+    parser.add_argument("--step", type=int, default=8, help="between the sampled documents")
+    parser.add_argument("--utterances", type=int, default=60)
+    parser.add_argument("--fp16", action="store_true", help="for fairseq-generate, on a GPU")
+    main(parser.parse_args())

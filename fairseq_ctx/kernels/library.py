@@ -1,0 +1,48 @@
+"""The C kernels, which are built at installation and need a processor with AVX2."""
+
+import ctypes
+import functools
+import importlib.util
+from typing import Any
+
+import torch
+from torch import Tensor
+
+# Each function's arguments: s for a size, p for a pointer and f for a float. Then its result.
+_FUNCTIONS = {
+    "int16_gemm": ("ssspsspsspsps", ctypes.c_int),
+    "cut_slabs": ("sspssps", None),
+    "sparse_gemm": ("ssspssppsps", ctypes.c_int),
+    "dense_gemm": ("ssspppps", None),
+    "rounded_size": ("ss", ctypes.c_int64),
+    "round_output": ("sspp", None),
+    "shortlist": ("sssppppsspps", None),
+    "attend": ("ssssssppppsfps", ctypes.c_int),
+}
+_TYPES = {"s": ctypes.c_int64, "p": ctypes.c_void_p, "f": ctypes.c_float}
+
+
+@functools.cache
+def library() -> Any:
+    spec = importlib.util.find_spec("fairseq_ctx.kernels._native")
+    if not (spec and spec.origin and torch.backends.cpu.get_cpu_capability().startswith("AVX")):
+        return None
+    loaded = ctypes.CDLL(spec.origin)
+    for name, (arguments, result) in _FUNCTIONS.items():
+        function = getattr(loaded, name)
+        function.argtypes, function.restype = [_TYPES[kind] for kind in arguments], result
+    return loaded
+
+
+def available() -> bool:
+    """Whether they were built, and this processor can run them."""
+    return library() is not None
+
+
+def takes(tensor: Tensor) -> bool:
+    return tensor.is_cpu and tensor.dtype == torch.float32 and available()
+
+
+def check(status: int) -> None:
+    if status:
+        raise MemoryError("a kernel of fairseq_ctx is out of memory")
