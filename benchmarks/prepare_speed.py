@@ -8,13 +8,12 @@ import argparse
 import filecmp
 import gzip
 import os
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
-from subprocess import PIPE, STDOUT
+
+import processes
+from processes import Cost
 
 from fairseq_ctx.corpus.table import read_table
 
@@ -34,24 +33,10 @@ for name in sys.argv[2:]:
 """
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    megabytes: float  # The peak of the largest process.
-
-
 def measure(name: str, *command: object) -> Cost:
-    start = time.perf_counter()
-    with subprocess.Popen(list(map(str, command)), stdout=PIPE, stderr=STDOUT) as process:
-        log = process.stdout.read().decode()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise SystemExit(f"{log}error: {name} failed")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    cost = Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, megabytes)
-    print(f"{name}\t{cost.seconds:.1f} s\t{cost.cpu_seconds:.1f} CPU s\t{megabytes:.0f} MB")
+    cost = processes.measure(*command)
+    times = f"{cost.seconds:.1f} s\t{cost.processor_seconds:.1f} CPU s"
+    print(f"{name}\t{times}\t{cost.megabytes:.0f} MB")
     return cost
 
 
@@ -106,12 +91,15 @@ def main(data: Path, model: Path, times: int) -> None:
             raise SystemExit(f"error: {', '.join(different + missing)} differ from stock fairseq's")
         print(f"all {len(names)} .bin and .idx files are byte for byte those of stock fairseq")
         faster = sum(cost.seconds for cost in theirs) / ours.seconds
-        cheaper = sum(cost.cpu_seconds for cost in theirs) / ours.cpu_seconds
+        cheaper = sum(cost.processor_seconds for cost in theirs) / ours.processor_seconds
         print(f"prepare is\t{faster:.2f} times as fast\t{cheaper:.2f} by CPU time")
         if times > 1:
             repeated = repeat(train, times, work / "large.tsv.gz")
             large = prepare(f"prepare, {times} times", repeated, data, model, work / "large")
-            time_, cpu = large.seconds / ours.seconds, large.cpu_seconds / ours.cpu_seconds
+            time_, cpu = (
+                large.seconds / ours.seconds,
+                large.processor_seconds / ours.processor_seconds,
+            )
             memory = large.megabytes / ours.megabytes
             print(
                 f"it takes\t{time_:.1f} times the time\t{cpu:.1f} by CPU\t{memory:.2f} the memory"

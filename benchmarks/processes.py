@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -33,7 +34,8 @@ def measure(*command: object) -> Cost:
         log.seek(0)
         if status:
             raise SystemExit(log.read()[-2000:])
-        return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
+        megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, megabytes, output.read())
 
 
 def prepare(table: Path, base: Path, folder: Path) -> Path:

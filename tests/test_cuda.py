@@ -2,7 +2,8 @@
 
 import pytest
 import torch
-from harness import ARCHITECTURES, best, generate, train, weights
+from harness import ARCHITECTURES, OURS, TASK, TRAINING, best, ctx, generate, run, train, weights
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 import fairseq_ctx
 from fairseq_ctx.challenge.items import read_items
@@ -26,6 +27,48 @@ def test_trains_and_decodes_as_the_cpu_does(arch, precision, toy, data_bin, base
     found, expected = (best(generate(data_bin, model, device=d)) for d in (half, "--cpu"))
     same = sum(map(str.__eq__, found, expected))
     assert same >= (0.8 if half else 0.95) * len(expected)
+
+
+@pytest.mark.parametrize("half", ["", "--fp16"])
+def test_our_search_finds_what_stock_fairseq_s_does(half, data_bin, base):
+    ours, stock = (
+        best(generate(data_bin, base / "model.pt", task=task, device=half))
+        for task in (TASK, "--task translation")
+    )
+    assert sum(map(str.__eq__, ours, stock)) >= 0.95 * len(stock)
+
+
+def test_the_fused_attention_kernel_takes_our_masks(toy, trained):
+    translator, items = fairseq_ctx.load(trained("ctx_concat")), read_items(toy / "pronouns.jsonl")
+    with sdpa_kernel(SDPBackend.MATH):
+        plain = translator.score(items)
+    with sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION):
+        fused = translator.score(items)
+    torch.testing.assert_close(torch.tensor(fused), torch.tensor(plain), atol=2e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "signal", ["--oracle pronoun --oracle-schedule 0:0.5,5:0", "--optimizer ctx_muon"]
+)
+def test_the_curriculum_and_muon_train_in_half_precision(signal, data_bin, base, tmp_path):
+    flags = "--arch ctx_concat --max-update 10 --fp16 --fp16-init-scale 4 --fp16-no-flatten-grads"
+    model = train(data_bin, tmp_path, flags, signal, "--init-from", base, device="")
+    assert all(weight.isfinite().all() for weight in weights(model).values())
+
+
+def test_an_exported_model_translates_as_on_the_cpu(trained, tmp_path):
+    pytest.importorskip("ctranslate2", reason="needs the export extra")
+    assert ctx("export", trained("ctx_concat"), "-o", tmp_path).status == 0
+    document = ["Ben has a cup.", "It is too old."]
+    on_gpu, on_cpu = (fairseq_ctx.load(tmp_path, device=d) for d in ("cuda", "cpu"))
+    assert on_gpu.translate(document) == on_cpu.translate(document)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two CUDA GPUs")
+def test_fairseq_spreads_training_over_the_gpus(data_bin, base, tmp_path):
+    flags = f"--arch ctx_gated --init-from {base} --max-update 4 --distributed-world-size 2"
+    result = run("fairseq-train", data_bin, TRAINING, OURS, flags, "--save-dir", tmp_path)
+    assert result.status == 0 and "training on 2 devices" in result.out
 
 
 def test_muon_steps_a_stack_of_matrices_as_it_does_each():

@@ -21,6 +21,7 @@ class PronounLink:
     pleonastic: bool = False
     antecedent: Antecedent | None = None
     nearest: int | None = None  # The distance of the nearest noun that it could stand for.
+    earlier: int | None = None  # Its antecedent in the previous source, by the rules on those two.
     gender: str = ""  # Of its translation: m, f or n.
     variants: tuple[str, ...] = ()  # The target sentence with each other gender.
 

@@ -12,6 +12,19 @@ _GERMAN_CASES = {"sb": "Nom", "oa": "Acc"}  # By the relations of the two parser
 _ENGLISH_CASES = {"nsubj": "Nom", "nsubjpass": "Nom", "dobj": "Acc", "pobj": "Acc"}
 _RIVALS = {"er": ("he",), "ihn": ("him",), "sie": ("she", "her", "they", "them")}
 
+# For each gender: words that would have to change with its pronoun, and words that show it.
+_AGREEING = {
+    "m": r"er|ihn|ihm|sein(e[mnrs]?)?",
+    "f": r"sie|ihr(e[mnrs]?)?",
+    "n": r"ihm|sein(e[mnrs]?)?",
+}
+_SHOWING = {
+    "m": r"er|ihn|ihm|de[rnm]|diese[rnm]|[kmds]?ein(e[nm])?|ihren|unseren|euren",
+    "f": r"sie|ihre?|die|der|dieser?|[kmds]?einer?|unsere|eure",
+    "n": r"ihm|das|dem|diese[sm]|[kmds]?ein(em)?",
+}
+_NAMING = re.compile(r"\bit ?(['’]s|is|was)( not|n['’]t)? (an?|the|my|your|his|her|our|their)\b")
+
 Forms = tuple[str, tuple[str, ...]]  # A gender, or "" for none, and the wrong variants.
 
 
@@ -33,12 +46,28 @@ def forms_of(language: str, source: Parse, original: Word, target: Parse, pronou
     return "f" if pronoun.lower.startswith("e") else "m", (wrong,)
 
 
+def stands_alone(source: str, target: str, gender: str) -> bool:
+    """Whether the German variants of this pair are whole sentences that only context rules out.
+
+    It has one "it", which no other word agrees with, and not that of "it is a ...", which is
+    often "es" whatever it stands for.
+    """
+    agreeing = re.findall(rf"\b({_AGREEING[gender]})\b", target.lower())
+    single = len(re.findall(r"\bit\b", source.lower())) == 1
+    return single and len(agreeing) <= (gender != "n") and not _NAMING.search(source.lower())
+
+
+def may_show(gender: str, german: str) -> bool:
+    """Whether a text has a pronoun or a determiner that can be of this gender."""
+    return bool(re.search(rf"\b({_SHOWING[gender]})\b", german.lower()))
+
+
 def with_other_french_subject(text: str, start: int, end: int) -> str:
     """Changes the il, elle, ils or elles at this place, and no word that agrees with it."""
     other = _FRENCH[text[start:end].lower()]
     elided, full = (r"\b([sS])['’]$", r"\1i "), (r"\b([sS])i $", r"\1'")
     before = re.sub(*(elided if other.startswith("e") else full), text[:start])
-    return before + (other if text[start:end].islower() else other.capitalize()) + text[end:]
+    return before + _cased(other, text[start:end]) + text[end:]
 
 
 def _german(source: Parse, original: Word, target: Parse, pronoun: Word) -> Forms:
@@ -61,6 +90,8 @@ def _german(source: Parse, original: Word, target: Parse, pronoun: Word) -> Form
         return gender, ()
     before, after = target.text[: pronoun.start], target.text[pronoun.end :]
     forms = (form for other, form in GERMAN[case].items() if other != gender)
-    return gender, tuple(
-        before + (f if pronoun.text.islower() else f.capitalize()) + after for f in forms
-    )
+    return gender, tuple(before + _cased(form, pronoun.text) + after for form in forms)
+
+
+def _cased(word: str, like: str) -> str:
+    return word if like.islower() else word.upper() if like.isupper() else word.capitalize()

@@ -46,6 +46,8 @@ class SourceAnnotator:
                 holder = passage.sentences[-1 - mention.distance]
                 antecedent = Antecedent(mention.distance, place_of(holder, mention.word))
             nouns = candidates(passage.sentences, word) if self.is_english else []
+            pair = Passage(passage.sentences[-2:])
+            near = Rules().antecedent(pair, word) if self.is_english else None
             yield (
                 word,
                 PronounLink(
@@ -53,6 +55,9 @@ class SourceAnnotator:
                     pleonastic=self.is_english and is_pleonastic(parse, word),
                     antecedent=antecedent,
                     nearest=nouns[-1].distance if nouns else None,
+                    earlier=place_of(pair.sentences[0], near.word)
+                    if near and near.distance
+                    else None,
                 ),
             )
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import zlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from fairseq_ctx.cli import annotators
 from fairseq_ctx.cli.arguments import add_languages, positive
+from fairseq_ctx.compat.processor import cores
 from fairseq_ctx.data.databin import Split, find_languages
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import write_lines
@@ -39,7 +39,7 @@ def configure(parser: ArgumentParser) -> None:
     links.add_argument(
         "--links", type=Path, metavar="FILE", help="another aligner's i-j links of the --tokens"
     )
-    parser.add_argument(
+    links.add_argument(
         "--tokens",
         type=Path,
         metavar="FILE",
@@ -68,8 +68,7 @@ def run(args: Namespace) -> None:
     }
     draft = Draft(split, settings)
     if not draft.finished:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        workers = 1 if args.coreference_model else args.workers or cores or 1
+        workers = 1 if args.coreference_model else args.workers or cores()
         annotate(texts, _annotator(args, split, texts), draft, workers, split.name)
     annotations = Annotations.read(split, "counting")
     within, earlier = (

@@ -35,6 +35,7 @@ class Annotations:
     @classmethod
     def read(cls, split: Split, purpose: str) -> Annotations:
         folder, remedy = _folder(split), f"run: fairseq-ctx annotate {split.folder}"
+        remedy += f" --split {split.name}" * (split.name != "train")
         about = _read_about(folder)
         if not about:
             raise InputError(f"{purpose} needs annotations of {split}; {remedy}")

@@ -1,12 +1,15 @@
 """Antecedent-free augmentation (thesis, chapter 6, section 7)."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Literal
 
 from fairseq_ctx.annotate.annotation import Annotation, PronounLink
+from fairseq_ctx.annotate.genders import may_show, stands_alone
 from fairseq_ctx.corpus.document import Document, Sentence
 from fairseq_ctx.data.annotating import Texts
 from fairseq_ctx.data.annotations import Annotations
+from fairseq_ctx.data.vocabulary import UNK
 from fairseq_ctx.progress import progress
 
 Form = Literal["paper", "candidates", "nominal"]
@@ -19,15 +22,33 @@ def augment(texts: Texts, annotations: Annotations, form: Form, window: int) -> 
     with progress("augmenting", total=len(texts)) as bar:
         for number in range(len(texts)):
             bar.update()
-            if not (link := candidate(annotations[number], form, window)):
+            link = candidate(annotations[number], form, window)
+            if not link or not (passage := _passage(texts, number, window)):
                 continue
-            line = texts[number]
-            before = map(texts.__getitem__, range(number - min(line.depth, window), number))
-            context = [Sentence(its.source, its.target, domain=CONTEXT) for its in before]
-            targets = [line.target, *(() if form == "candidates" else link.variants)]
-            for copy, target in enumerate(targets):
-                sentence = Sentence(line.source, target, domain=AUGMENTED)
-                yield Document(f"{number + 1}.{copy}", (*context, sentence))
+            *context, sentence = passage
+            target = sentence.target or ""
+            shown = form == "nominal" and any(
+                may_show(link.gender, s.target or "") for s in context
+            )
+            if sentence.reverse or shown or not stands_alone(sentence.source, target, link.gender):
+                continue
+            for copy, text in enumerate([target, *(() if form == "candidates" else link.variants)]):
+                last = replace(sentence, target=text, domain=AUGMENTED)
+                yield Document(f"{number + 1}.{copy}", (*context, last))
+
+
+def _passage(texts: Texts, number: int, window: int) -> list[Sentence]:
+    """The line after its window. Nothing if an unknown token keeps their text from coming back."""
+    documents, index = texts.documents, texts.documents.index
+    assert documents.target is not None
+    numbers = range(number - min(texts[number].depth, window), number + 1)
+    if any(UNK in side[n] for side in (documents.source, documents.target) for n in numbers):
+        return []
+    speakers, lines = index.labels["speaker"], (texts[n] for n in numbers)
+    return [
+        Sentence(line.source, line.target, CONTEXT, speakers.of(n), bool(index.reverse[n]))
+        for n, line in zip(numbers, lines, strict=True)
+    ]
 
 
 def candidate(annotation: Annotation, form: Form, window: int) -> PronounLink | None:

@@ -49,7 +49,8 @@ class Oracle:
         if self._spec.oracle_form == "fair":
             return self._antecedents(source, evidence)
         places = pronoun_places(source.lower, self._lists[0], self._languages[0])
-        reference = Words(evidence.reference if places else BLANK, self._spellings[1])
+        hinted = places or self._spec.oracle_schedule
+        reference = Words(evidence.reference if hinted else BLANK, self._spellings[1])
         found = pronoun_places(reference.lower, self._lists[1], self._languages[1])
         if self._spec.oracle_symbols:
             hint = [self._symbols[tag("oracle", reference.lower[place])] for place in found]
@@ -66,10 +67,10 @@ class Oracle:
             else evidence.pronouns
         )
         pairs = [
-            (link.source, its.source)
+            (link.source, link.earlier)
             for link in links
-            if (its := link.antecedent) and its.sure and its.distance == 1
-            if link.source < len(source.lower) and its.source < len(before.lower)
+            if link.earlier is not None
+            if link.source < len(source.lower) and link.earlier < len(before.lower)
         ]
         return [place for place, _ in pairs], before.pieces(dict.fromkeys(at for _, at in pairs))
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from fairseq_ctx.compat.processor import cores
 from fairseq_ctx.data.example import Example
 from fairseq_ctx.data.exported import Export, ctranslate2, to_ids, to_names
 from fairseq_ctx.data.vocabulary import EOS
@@ -128,6 +129,4 @@ def _on_cpu(kind: str) -> bool:
 def _threads() -> int:
     """As many as PyTorch would take."""
     stated = os.environ.get("OMP_NUM_THREADS", "")
-    if stated.isdecimal() and int(stated):
-        return int(stated)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(stated) if stated.isdecimal() and int(stated) else cores()

@@ -58,7 +58,7 @@ INLINE void offer(List *list, Rules rules, int64_t first, __m256 logits) {
 static void finish(List *list, int64_t length, const float *state, const float *weight, int64_t k) {
     float mass = sum_of(list->mass);
     for (int64_t place = 0; place < length; place++) {
-        if (place && list->tokens[place] == list->tokens[0] && !isnan(mass)) break; /* Unfilled. */
+        if (place && list->tokens[place] == list->tokens[0]) break; /* Unfilled. */
         const float exact = dot(state, weight + list->tokens[place] * k, k);
         mass += expf(exact - list->peak) - expf(list->logits[place] - list->peak);
         list->logits[place] = exact;

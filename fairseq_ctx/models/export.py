@@ -86,7 +86,8 @@ def _layout(specs: Any, args: Namespace) -> Any:
             "layernorm_embedding": args.layernorm_embedding,
         }
 
+    unnormed = getattr(args, "no_decoder_final_norm", False)
     return specs.TransformerSpec(
         specs.TransformerEncoderSpec(**sizes("encoder")),
-        specs.TransformerDecoderSpec(**sizes("decoder"), no_final_norm=args.no_decoder_final_norm),
+        specs.TransformerDecoderSpec(**sizes("decoder"), no_final_norm=unnormed),
     )

@@ -64,5 +64,7 @@ class Plateau(FairseqLRScheduler):
         return {name: getattr(self, name) for name in _STATE}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if not state_dict.keys() >= set(_STATE):
+            raise SystemExit("error: the run had another --lr-scheduler; add --reset-lr-scheduler")
         for name in _STATE:
             setattr(self, name, state_dict[name])

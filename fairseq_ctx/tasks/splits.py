@@ -41,6 +41,11 @@ def training_dataset(
     if not cfg.train_reverse_turns:
         weights *= ~documents.index.reverse
     reach = max(model.windows.source_size, model.windows.target_size)
+    if spec.context_speakers == "own" and (ranking or cfg.anaphor_weight != 1):
+        raise InputError(
+            "annotations count every speaker's turns, so --context-speakers own takes neither "
+            "--anaphor-weight nor --criterion ctx_ranking"
+        )
     if cfg.anaphor_weight != 1:
         if not (0 < cfg.anaphor_weight < math.inf and reach):
             raise InputError("--anaphor-weight needs a weight above 0, and a model with context")

@@ -8,11 +8,12 @@ from dataclasses import replace
 import pytest
 import torch
 from building import examples, log_probs, random_model
-from harness import ctx, logged, train, write
+from harness import ctx, logged, prepare, train, write
 
 import fairseq_ctx
 from fairseq_ctx import InputError
 from fairseq_ctx.annotate.annotation import Antecedent
+from fairseq_ctx.annotate.genders import stands_alone
 from fairseq_ctx.challenge.items import read_items
 from fairseq_ctx.corpus.table import read_table
 from fairseq_ctx.criterions.ranking import Ranking, RankingConfig
@@ -211,3 +212,57 @@ def test_the_fair_oracle_is_the_same_from_annotations_and_from_text(annotated, t
     )
     assert first == second and translator._vocabulary.source.decode(first) == "table"
     assert len(translator.translate(["Anna buys a table.", "It is old."])) == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "gender", "alone"),
+    [
+        ("It is old.", "Er ist alt.", "m", True),
+        ("It is old, and so is she.", "Es ist alt, und sie auch.", "n", True),
+        ("It is old, but I trust it.", "Er ist alt, aber ich vertraue ihm.", "m", False),
+        ("It has lost the shine.", "Sie hat ihren Glanz verloren.", "f", False),
+        ("It has lost the shine.", "Es hat seinen Glanz verloren.", "n", False),
+        ("It was a mistake.", "Es war ein Fehler.", "n", False),
+        ("It's the one I need.", "Er ist der, den ich brauche.", "m", False),
+    ],
+)
+def test_a_sentence_is_copied_only_if_its_pronoun_alone_would_change(source, target, gender, alone):
+    assert stands_alone(source, target, gender) == alone
+
+
+def test_augmentation_keeps_speakers_and_passes_over_what_it_would_spoil(annotated, tmp_path):
+    rows = [
+        "ok\tA\treverse\tBen sleeps.\tBen schläft.",
+        "ok\tB\t\tIt is very old.\tSie ist sehr alt.",
+        "reverse\tA\treverse\tIt is very old.\tSie ist sehr alt.",
+        "unknown\tA\t\tIt is very old Ø.\tSie ist sehr alt Ø.",
+        "chain\tA\t\tIt is a cup.\tSie ist eine Tasse.",
+        "chain\tA\t\tBen sleeps.\tSie schläft.",
+        "chain\tA\t\tIt is very old.\tSie ist sehr alt.",
+    ]
+    table = write(tmp_path / "t.tsv", "\n".join(["doc\tspeaker\tdirection\tsource\ttarget", *rows]))
+    folder = prepare(table, annotated, tmp_path / "bin")
+    assert ctx("augment --split valid", folder, "-o", table).refused("--split valid")
+    ctx("annotate", folder, "--links", write(tmp_path / "links", "0-0\n" * len(rows)))
+    assert "1 candidates and 2 copies" in ctx("augment", folder, "-o", table).out
+    for document in read_table(table):
+        assert [(s.speaker, s.reverse) for s in document.sentences] == [("A", True), ("B", False)]
+
+
+def test_the_fair_oracle_s_hint_owes_the_reference_nothing(tmp_path):
+    rows = ["I have a key.\tIch habe einen Schlüssel.", "The lamp is big.\tDie Lampe ist groß."]
+    rows = [
+        f"{its}\t{row}" for its in ("Er", "Sie") for row in (*rows, f"It is red.\t{its} ist rot.")
+    ]
+    table = write(tmp_path / "t.tsv", "\n".join(["doc\tsource\ttarget", *rows]))
+    ctx("prepare -s en -t de --train", table, "--valid", table, "--out", tmp_path / "bin")
+    ctx("annotate", tmp_path / "bin", "--links", write(tmp_path / "links", "3-3\n1-1\n0-0\n" * 2))
+    (against,), (agreeing,) = (read(tmp_path / "bin")[line].pronouns for line in (2, 5))
+    assert (against.decided_at, agreeing.decided_at) == (2, 1)
+    assert against.earlier == agreeing.earlier == 1
+
+
+def test_a_speaker_s_own_window_takes_no_distances_in_turns(annotated, tmp_path):
+    flags = f"--arch ctx_concat {SMALL} --context-speakers own --anaphor-weight 2"
+    with pytest.raises(SystemExit, match="every speaker's turns"):
+        train(annotated, tmp_path, flags)

@@ -74,7 +74,7 @@ def test_search_in_waves_gives_the_scores_of_one_pass_over_its_own_output(kind):
     written, scores = list(documents.target), {}
     for lines in decoder.batches(np.flatnonzero(~documents.known_turns()), 100, None):
         for line, (best, *_) in zip(lines, decoder.step(search, lines.tolist()), strict=True):
-            written[line], scores[line] = best.tokens.tolist(), best.log_probs
+            written[line], scores[line] = best.tokens.tolist(), torch.tensor(best.log_probs)
     expected = in_one_pass(
         model, EncodedDocuments(documents.index, documents.source, SentenceList(written))
     )

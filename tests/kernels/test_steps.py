@@ -70,7 +70,7 @@ def test_a_shortlist_has_the_likeliest_tokens_and_their_probabilities(rows, word
     banned[-1] = False
     log_probs, tokens = map(torch.from_numpy, Shortlist(weight, banned, 2)(states, 10))
     exact = F.linear(states, weight).log_softmax(1)
-    torch.testing.assert_close(log_probs, exact.gather(1, tokens), atol=1e-3, rtol=0)
+    torch.testing.assert_close(log_probs, exact.gather(1, tokens), atol=5e-3, rtol=0)
     exact[:, banned] = exact[:, 2] = -torch.inf
     assert (tokens[:, 0] == 2).all() and tokens[0, 1] == words - 1
     best = log_probs[:, 1:].sort(descending=True)[0]

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from fairseq_ctx.annotate.annotation import PronounLink
 from fairseq_ctx.annotate.annotator import FARTHEST, Annotator, Line
+from fairseq_ctx.annotate.genders import stands_alone
 from fairseq_ctx.annotate.words import tokenize
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.corpus.document import Document, Sentence
@@ -27,7 +28,11 @@ def german_items(
         ]
         for row, annotation in enumerate(annotator(lines)):
             gendered = [link for link in annotation.pronouns if link.gender]
-            if len(gendered) == 1 and _is_sure(gendered[0]) and not sentences[row].reverse:
+            if (
+                len(gendered) == 1
+                and _is_sure(gendered[0], lines[row])
+                and not sentences[row].reverse
+            ):
                 passage = sentences[row - min(depths[row], FARTHEST) : row + 1]
                 yield _item(gendered[0], passage, start + row + 1, languages)
         start += len(lines)
@@ -45,8 +50,9 @@ def _batches(documents: Iterable[Document]) -> Iterator[tuple[list[Sentence], li
     yield sentences, depths
 
 
-def _is_sure(link: PronounLink) -> bool:
-    return link.decided_at is not None and bool(link.antecedent and link.antecedent.sure)
+def _is_sure(link: PronounLink, line: Line) -> bool:
+    decided = link.decided_at is not None and bool(link.antecedent and link.antecedent.sure)
+    return decided and stands_alone(line.source, line.target, link.gender)
 
 
 def _item(

@@ -49,7 +49,9 @@ class Beams:
         if shortlist := self._rules.shortlist:
             listed, tokens = shortlist(self._states[0].states / self._rules.temperature, count)
             listed[self._left.numpy() <= 0, 1:] = -np.inf
-            return listed if may_end else np.where(tokens == EOS, -np.inf, listed), tokens
+            if not may_end:
+                listed[:, 0] = -np.inf
+            return listed, tokens
         log_probs = self.log_probs()
         if not may_end:
             log_probs[:, EOS] = -math.inf
