@@ -57,7 +57,7 @@ class Annotations:
         start = self.table["end"][line - 1] if line else 0
         return Annotation.from_json(self.records[start : self.table["end"][line]])
 
-    def decided(self, distances: range = _DISTANCES) -> np.ndarray:
+    def decided(self, distances: range) -> np.ndarray:
         """Whether each line has a pronoun that an antecedent at one of these distances decides."""
         return self.table["distances"] & sum(1 << n for n in _DISTANCES if n in distances) > 0
 

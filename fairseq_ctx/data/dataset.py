@@ -81,9 +81,9 @@ class LossDataset(DocumentDataset):
 
     def rank(self, annotations: Annotations, lexicon: Lexicon) -> None:
         """Gives each example the wrong variants of its pronouns."""
-        target, decided = self.documents.target, annotations.decided()
+        target = self.documents.target
         assert target is not None
-        self._rivals = lambda n: rivals_of(annotations[n], target[n], lexicon) if decided[n] else []
+        self._rivals = lambda line: rivals_of(annotations[line], target[line], lexicon)
 
     def mix_in(self, drafts: Sentences, share: float) -> None:
         """Has this share of the training examples take their target context from `drafts`."""

@@ -2,23 +2,26 @@
 
 import numpy as np
 
-from fairseq_ctx.annotate.annotation import Annotation
+from fairseq_ctx.annotate.annotation import Annotation, PronounLink
 from fairseq_ctx.data.example import Rival
 from fairseq_ctx.data.vocabulary import Lexicon
 
 
 def rivals_of(annotation: Annotation, target: np.ndarray, lexicon: Lexicon) -> list[Rival]:
     """A sentence that its text does not give back, for an unknown token in it, has none."""
+    links = [link for link in annotation.pronouns if _is_ranked(link)]
     ids = target.tolist()
-    if lexicon.encode([lexicon.decode(ids)]) != [ids]:
+    if not links or lexicon.encode([lexicon.decode(ids)]) != [ids]:
         return []
     rivals = []
-    for link in annotation.pronouns:
-        if (distance := link.decided_at) is not None:
-            for variant in lexicon.encode(link.variants):
-                apart = (
-                    n for n, pair in enumerate(zip(ids, variant, strict=False)) if len({*pair}) > 1
-                )
-                if (place := next(apart, None)) is not None:
-                    rivals.append(Rival(place, variant[place], distance))
+    for link in links:
+        for variant in lexicon.encode(link.variants):
+            pairs = enumerate(zip(ids, variant, strict=False))
+            if (place := next((n for n, (a, b) in pairs if a != b), None)) is not None:
+                rivals.append(Rival(place, variant[place], link.decided_at or 0))
     return rivals
+
+
+def _is_ranked(link: PronounLink) -> bool:
+    """A neuter needs no noun. Left out, it would lose ground to the other genders."""
+    return link.decided_at is not None or (link.gender == "n" and bool(link.variants))

@@ -84,7 +84,9 @@ class _ExportedSearch(Search):
     def __init__(self, engine: ExportedEngine, options: Any) -> None:
         super().__init__(engine.models, options)
         self._engine = engine
-        self._banned += engine.windows.target_ids.values()
+        separators = engine.windows.target_ids.values()
+        self._suppressed = [to_names([token]) for token in (*self._banned, *separators)]
+        self._suppressed += [to_names([token, EOS]) for token in separators]  # An empty sentence.
 
     def _search(
         self, sentences: Sequence[Views], forced: np.ndarray | None
@@ -103,7 +105,7 @@ class _ExportedSearch(Search):
             max_decoding_length=max(
                 len(w.prefix) + n for w, n in zip(windows, limits, strict=True)
             ),
-            suppress_sequences=[to_names([token]) for token in self._banned],
+            suppress_sequences=self._suppressed,
             return_end_token=True,
             return_scores=True,
             **engine.batching(len(windows)),
@@ -119,7 +121,7 @@ def _ranked(result: Any, window: Window, limit: int) -> list[Hypothesis]:
         tokens = np.array([*(token for token in written[:limit] if token != EOS), EOS])
         mean = score * len(names) / max(len(written), 1)
         found.append(Hypothesis(tokens, mean, np.full(len(tokens), mean, np.float32)))
-    return sorted(found, key=lambda its: (len(its.tokens) == 1, -its.score))
+    return sorted(found, key=lambda its: -its.score)
 
 
 def _on_cpu(kind: str) -> bool:
