@@ -31,6 +31,7 @@ kernels = Extension(
     sorted(str(path.relative_to(HERE)) for path in HERE.glob("fairseq_ctx/kernels/*.c")),
     extra_compile_args=["-O3", "-mavx2", "-mfma", "-fopenmp"],
     extra_link_args=["-fopenmp"],
+    libraries=["m"],
     optional=True,  # Without them, PyTorch does their work.
 )
 
@@ -40,6 +41,7 @@ setup(
     description="Document-level machine translation for fairseq",
     long_description=(HERE / "README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
+    license="MIT",
     python_requires=">=3.10",
     packages=find_packages(include=["fairseq_ctx", "fairseq_ctx.*"]),
     package_data={"fairseq_ctx": ["py.typed", "**/*.json", "**/*.tsv", "**/*.jinja", "**/*.h"]},

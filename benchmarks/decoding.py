@@ -1,8 +1,8 @@
 """Stock fairseq-generate, CTranslate2 and this plugin on one test set, each as a whole process.
 
-BASE is a stock English-German folder, and CONCAT a 2-to-2 model from it that can be exported.
-Each peer gets the batch size at which it is fastest on a sample of the documents. All use a GPU if
-there is one.
+BASE is a stock English-German folder. CONCAT and PLAIN are 2-to-2 models from it, and PLAIN has
+plain positions, so that it can be exported. Each peer gets the batch size at which it is fastest on
+a sample of the documents. All use a GPU if there is one.
 """
 
 import argparse
@@ -21,8 +21,6 @@ from processes import TASK, Cost, measure, prepare
 
 import fairseq_ctx
 from fairseq_ctx.corpus.table import read_table, write_table
-
-PRECISIONS = ("float32", "int8")
 
 
 @dataclass(frozen=True)
@@ -45,11 +43,12 @@ class Input:
 System = Callable[[Input, int, int], Cost]  # Takes the beam and, for a peer, the batch size.
 
 
-def systems(base: Path, concat: Path, folder: Path, flags: list[str]) -> dict[str, System]:
+def systems(args: argparse.Namespace, folder: Path) -> dict[str, System]:
+    base, flags = args.base, ["--fp16"] * args.fp16
     converted, subwords = folder / "converted", base / "sentencepiece.model"
     stock = "--model_path", base / "model.pt", "--data_dir", base, "--output_dir", converted
     measure("ct2-fairseq-converter", *stock, "--source_lang", "en", "--target_lang", "de")
-    for name, model in (("sentence", base), ("concat", concat)):
+    for name, model in (("sentence", base), ("plain", args.plain)):
         measure("fairseq-ctx", "export", model, "--precision", "int8", "-o", folder / name)
 
     def generate(model: Path, *more: object) -> System:
@@ -71,10 +70,11 @@ def systems(base: Path, concat: Path, folder: Path, flags: list[str]) -> dict[st
     return {
         "stock": generate(base / "model.pt", "--num-workers", 0),
         "ctx_sentence": generate(base / "model.pt", *TASK),
-        "2-to-2": generate(concat, *TASK),
-        "2-to-2, exported int8": exported("concat"),
+        "2-to-2": generate(args.concat, *TASK),
+        "plain 2-to-2": generate(args.plain, *TASK),
+        "plain 2-to-2, exported int8": exported("plain"),
         "ctx_sentence, exported int8": exported("sentence"),
-        **{f"CTranslate2 {precision}": peer(precision) for precision in PRECISIONS},
+        **{f"CTranslate2 {precision}": peer(precision) for precision in args.peer},
     }
 
 
@@ -132,27 +132,27 @@ def main(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         whole, sample = (Input.of(args.table, step, args.base, folder) for step in (1, args.step))
-        each = systems(args.base, args.concat, folder, ["--fp16"] * args.fp16)
-        compare(each, whole, sample, args)
-        concats = {"2-to-2": args.concat, "2-to-2, exported int8": folder / "concat"}
+        compare(systems(args, folder), whole, sample, args)
+        concats = {"plain 2-to-2": args.plain, "plain 2-to-2, exported int8": folder / "plain"}
         for name, model in concats.items() if args.set else ():
             found = measure("fairseq-ctx", "contrastive", args.set, "--model", model, "--json")
             print(f"accuracy\t{name}\t{json.loads(found.output)['accuracy']:.2%}", flush=True)
         sentences = {"ctx_sentence": args.base, "ctx_sentence, exported int8": folder / "sentence"}
-        delays(sentences | concats, args.table, args.utterances)
+        delays(sentences | {"2-to-2": args.concat} | concats, args.table, args.utterances)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("base", "concat", "table"):
+    for name in ("base", "concat", "plain", "table"):
         parser.add_argument(name, type=Path, metavar=name.upper())
     parser.add_argument(
         "--set", type=Path, help="a contrastive set, to score before and after export"
     )
     parser.add_argument("--beam", type=int, nargs="+", default=[5, 1])
     parser.add_argument(
-        "--batch", type=int, nargs="+", default=[16, 32, 64], help="sizes to try at beam 5"
+        "--batch", type=int, nargs="+", default=[32, 64, 128], help="sizes to try at beam 5"
     )
+    parser.add_argument("--peer", nargs="+", choices=["float32", "int8"], default=["int8"])
     parser.add_argument("--step", type=int, default=8, help="between the sampled documents")
     parser.add_argument("--utterances", type=int, default=60)
     parser.add_argument("--fp16", action="store_true", help="for fairseq-generate, on a GPU")

@@ -210,7 +210,9 @@ def _open(paths: Sequence[Path], data: Path | None, device: str | None, trust: b
     """Imports PyTorch only for checkpoints."""
     if not paths:
         raise InputError("an ensemble needs at least one model")
-    if len(paths) == 1 and is_exported(paths[0]):
+    if exported := list(filter(is_exported, paths)):
+        if len(paths) > 1:
+            raise InputError(f"{exported[0]} is an exported model, which can be in no ensemble")
         return ExportedEngine(paths[0], device)
     from fairseq_ctx.decoding.pytorch.engine import TorchEngine
 

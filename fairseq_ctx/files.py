@@ -69,6 +69,7 @@ def replace_folder(draft: Path, path: Path) -> None:
 
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     with atomic_file(path) as draft, draft.open("w", encoding="utf-8", newline="\n") as file:
+        file.reconfigure(line_buffering=not draft.is_file())
         file.writelines(f"{line}\n" for line in lines)
 
 

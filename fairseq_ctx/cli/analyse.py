@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
-from fairseq_ctx.cli.arguments import add_running_options, members, positive
+from fairseq_ctx.cli.arguments import add_running_options, files_of, members, positive
 from fairseq_ctx.cli.documents import add_reading_options, reading_of
 from fairseq_ctx.cli.tables import print_table
 from fairseq_ctx.corpus.lines import read_lines
@@ -63,7 +63,7 @@ def _attention(args: Namespace) -> None:
     if not (args.output or args.json):
         raise InputError("give -o FILE for the heat maps, or --json")
     if args.output:
-        check_writable(args.output, reading=[args.set, args.model])
+        check_writable(args.output, reading=[args.set, *files_of(args.model)])
         if args.output.suffix[1:].lower() not in _IMAGES:
             raise InputError(f"{args.output} must end in .png, .svg or .pdf")
     items = read_set(args.set).items

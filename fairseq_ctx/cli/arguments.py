@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import fairseq_ctx
 from fairseq_ctx.corpus.languages import Languages, NoLanguages
-from fairseq_ctx.data.folders import ensemble_in
+from fairseq_ctx.data.folders import ensemble_in, model_files
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import write_lines
 
@@ -104,6 +104,11 @@ def members(model: Path) -> list[Path]:
     """The models of an ensemble, or the one."""
     paths = [model] if model.exists() else [Path(part) for part in str(model).split(os.pathsep)]
     return [file for path in paths for file in ensemble_in(path) or [path]]
+
+
+def files_of(model: Path) -> list[Path]:
+    """What no output may replace."""
+    return [file for member in members(model) for file in model_files(member)]
 
 
 def import_plugin(args: Namespace) -> None:

@@ -9,8 +9,8 @@ from fairseq_ctx.cli.arguments import (
     MODEL_HELP,
     add_languages,
     add_running_options,
+    files_of,
     load_translator,
-    members,
     positive,
 )
 from fairseq_ctx.cli.documents import add_reading_options
@@ -45,7 +45,7 @@ def run(args: Namespace) -> None:
     if args.tag and args.tag.split() != [args.tag]:
         raise InputError("--tag must be one word, such as BT")
     documents, read = cleaning.input_of(args), cleaning.Count()
-    documents.check_output(args.output, *members(args.model))
+    documents.check_output(args.output, *files_of(args.model))
     translator = cache(lambda: load_translator(args, args.model))  # After bad input is reported.
 
     def translate(texts: list[list[str]]) -> list[list[str]]:

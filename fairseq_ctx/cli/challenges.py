@@ -13,7 +13,7 @@ import fairseq_ctx
 from fairseq_ctx.challenge.controls import with_shuffled_context, without_context
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.languages import check_languages
-from fairseq_ctx.cli.arguments import load_translator, members
+from fairseq_ctx.cli.arguments import files_of, load_translator
 from fairseq_ctx.cli.systems import System
 from fairseq_ctx.cli.tables import format_p, print_table
 from fairseq_ctx.errors import InputError
@@ -75,7 +75,7 @@ def check_kept(flag: str, file: Path, system: System, args: Namespace) -> None:
     if more:
         raise InputError(f"{flag} takes one run at a time")
     compared = args.baseline.runs if args.baseline else []
-    check_writable(file, reading=[args.set, *members(first), *compared])
+    check_writable(file, reading=[args.set, *files_of(first), *compared])
 
 
 def finite_scores(

@@ -11,9 +11,9 @@ from fairseq_ctx.cli.arguments import (
     MODEL_HELP,
     add_languages,
     add_running_options,
+    files_of,
     languages_of,
     load_translator,
-    members,
     natural,
 )
 from fairseq_ctx.cli.challenges import signature
@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
     from fairseq_ctx.metrics.cxmi import cxmi
 
     if args.write_gains:
-        inputs = args.scores or members(args.model)
+        inputs = args.scores or files_of(args.model)
         check_writable(args.write_gains, reading=[args.references, *inputs])
     references = References.read(
         args.references, languages_of(args, args.references), reading_of(args)

@@ -29,8 +29,8 @@ def run(args: Namespace) -> None:
     folder = args.output
     if not args.model.exists():
         raise InputError(f"there is no model at {args.model}")
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"{folder} is a file; name a folder to write")
+    if files := [path for path in (folder, *folder.parents) if path.is_file()]:
+        raise InputError(f"{files[0]} is a file; name a folder to write")
     if folder.is_dir() and (lost := foreign_files(folder)):
         raise InputError(f"{folder} holds {lost[0].name}, which would be lost; name a new folder")
     import_plugin(args)

@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
-from fairseq_ctx.cli.arguments import add_running_options, languages_of, members, natural, positive
+from fairseq_ctx.cli.arguments import (
+    add_running_options,
+    files_of,
+    languages_of,
+    members,
+    natural,
+    positive,
+)
 from fairseq_ctx.cli.documents import reading_of
 from fairseq_ctx.cli.metrics import add_metric_options, chosen_metrics
 from fairseq_ctx.cli.systems import RUNS_HELP, system
@@ -81,7 +88,7 @@ def run(args: Namespace) -> None:
 def _check(args: Namespace, paths: list[Path]) -> None:
     if not (args.references or args.set):
         raise InputError("give --references TABLE, --set SET, or both")
-    files = [file for path in paths for file in members(path)]
+    files = [file for path in paths for file in files_of(path)]
     if missing := [file for file in files if not file.exists()]:
         raise InputError(f"there is no model, file or folder at {missing[0]}")
     if len({its.name for its in args.systems}) < len(args.systems):

@@ -15,8 +15,8 @@ from fairseq_ctx.cli.arguments import (
     MODEL_HELP,
     add_output,
     add_running_options,
+    files_of,
     load_translator,
-    members,
     positive,
     write_output,
 )
@@ -76,7 +76,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     if args.output:
-        check_writable(args.output, reading=[args.input, *members(args.model)])
+        check_writable(args.output, reading=[args.input, *files_of(args.model)])
     translator = cache(lambda: load_translator(args, args.model))  # After bad input is reported.
     sources = read_sources(args.input, lambda: translator()._vocabulary.languages, reading_of(args))
     lengths = [len(line) for line in sources.file.first_lines if line.strip()]

@@ -101,7 +101,8 @@ def split_rows(file: TextFile, separator: str, start: int = 1, *, quoted: bool) 
 
 def is_spreadsheet_tsv(file: TextFile, skipped: int, width: int) -> bool:
     """Whether every `"` in a TSV is one that a spreadsheet would write, and one cannot be text."""
-    lines, proof = islice(file.lines(), skipped, None), False
+    known = file.first_lines if file.is_live else file.lines()
+    lines, proof = islice(known, skipped, None), False
     for row in lines:
         if '"' not in row:
             continue

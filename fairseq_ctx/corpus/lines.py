@@ -63,6 +63,11 @@ class TextFile:
         is_cut = len(lines) > 1 and len(self.head) > BLOCK // 8
         return [unicodedata.normalize("NFC", line) for line in lines[: len(lines) - is_cut]]
 
+    @property
+    def is_live(self) -> bool:
+        """Whether it is a pipe whose end may be long in coming."""
+        return bool(self.head and self._pipe and self._pipe.is_slow)
+
     def blocks(self) -> Iterator[str]:
         """Its text in pieces. Where most lines end in a carriage return, that is a line feed."""
         blocks = read_blocks(self.path, self.name, self._pipe)

@@ -3,15 +3,16 @@
 import io
 import select
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 BLOCK = 2**16
 
-_PAUSE = 0.2  # Seconds of silence after which a writer is taken to wait for an answer.
+_PATIENCE = 0.3  # Seconds that text waits for its block to fill. Its writer may await an answer.
 _IN_MEMORY = 2**20
-_TELLING_LINES = 5  # So many show a format, and so does a blank one.
+_TELLING_LINES = 3  # So many show a format, and so does a blank one.
 
 
 class Pipe:
@@ -21,9 +22,10 @@ class Pipe:
         self._stream = stream  # Unbuffered, or `select` would not see all that is waiting.
         self._kept = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
         self._size, self._ended = 0, False
+        self.is_slow = False  # Whether a block has been passed on before it was full.
 
     def open(self) -> io.BufferedReader:
-        """Its `read1` gives a whole block, or the whole lines that came before a pause."""
+        """Its `read1` gives a whole block, or what a slow writer has sent so far."""
         return io.BufferedReader(_Replay(self._read, self._length), BLOCK)
 
     def _read(self, start: int, count: int) -> bytes:
@@ -38,19 +40,28 @@ class Pipe:
         return self._size
 
     def _receive(self) -> None:
-        block = b""
-        while not self._ended and len(block) < BLOCK and not self._pauses_after(block):
-            block += (more := self._stream.read(BLOCK - len(block)))
-            self._ended = not more
+        block, deadline = b"", None
+        while not self._ended and len(block) < BLOCK:
+            can_pass = bool(block) and (self._size or _shows_format(block))
+            if not self._has_more(deadline if can_pass else None):
+                self.is_slow = True
+                break
+            more = self._stream.read(BLOCK - len(block))  # None, if another reader was quicker.
+            block, self._ended = block + (more or b""), more == b""
+            deadline = deadline or time.monotonic() + _PATIENCE
         self._kept.seek(self._size)
         self._size += self._kept.write(block)
 
-    def _pauses_after(self, block: bytes) -> bool:
-        lines = [line.strip() for line in block.lstrip().split(b"\n")[:-1]]
-        if block.endswith(b"\n") and (self._size or len(lines) >= _TELLING_LINES or b"" in lines):
-            with suppress(OSError, ValueError):  # Not every system and stream can say.
-                return not select.select([self._stream], [], [], _PAUSE)[0]
-        return False
+    def _has_more(self, deadline: float | None) -> bool:
+        seconds = None if deadline is None else max(deadline - time.monotonic(), 0)
+        with suppress(OSError, ValueError):  # Not every system and stream can say.
+            return bool(select.select([self._stream], [], [], seconds)[0])
+        return True
+
+
+def _shows_format(start: bytes) -> bool:
+    lines = [line.strip() for line in start.lstrip().split(b"\n")[:-1]]
+    return start.endswith(b"\n") and (len(lines) >= _TELLING_LINES or b"" in lines)
 
 
 class _Replay(io.RawIOBase):

@@ -2,13 +2,14 @@
 
 import queue
 import threading
+import time
 from collections.abc import Iterable, Iterator
 
 from fairseq_ctx.corpus.sources import Part
 
 _FEWEST, _MOST = 1000, 20_000  # Sentences in a group.
 _WAITING = 16  # Parts that are read ahead.
-_PAUSE = 0.5  # Seconds.
+_PATIENCE = 0.5  # Seconds of waiting for more, after which what has come is translated.
 
 
 def in_groups(parts: Iterable[Part | None], documents: int) -> Iterator[list[Part]]:
@@ -28,7 +29,7 @@ def in_groups(parts: Iterable[Part | None], documents: int) -> Iterator[list[Par
 
 
 def with_pauses(parts: Iterable[Part]) -> Iterator[Part | None]:
-    """Gives None while the next part is slow to come, as from a writer that awaits an answer."""
+    """Gives None whenever parts have been slow to come, as from a writer that awaits an answer."""
     arrived: queue.Queue[Part | Exception] = queue.Queue(_WAITING)
 
     def read() -> None:
@@ -40,12 +41,16 @@ def with_pauses(parts: Iterable[Part]) -> Iterator[Part | None]:
             arrived.put(error)
 
     threading.Thread(target=read, daemon=True).start()
+    patience = _PATIENCE
     while True:
+        start = time.monotonic()
         try:
-            found = arrived.get(timeout=_PAUSE)
+            found = arrived.get(timeout=max(patience, 0))
         except queue.Empty:
             yield None
+            patience = _PATIENCE
             continue
+        patience -= time.monotonic() - start
         if isinstance(found, StopIteration):
             return
         if isinstance(found, Exception):

@@ -147,10 +147,11 @@ class EncodedDocuments:
             examples.append(replace(example, continues=line != lines[0]))
         return examples
 
-    def window_sizes(self, windows: Windows) -> np.ndarray:
+    def window_sizes(self, windows: Windows, *, pool: bool = True) -> np.ndarray:
         """The tokens on the longer side of each line's window, context included.
 
-        Without references, the source stands in for the length of its translation.
+        Without references, the source stands in for the length of its translation. Pooled context
+        counts only with `pool`: beside the hypotheses of a search, it takes little memory.
         """
         spec, threads = windows.spec, self.threads(windows)
         source = self.source.sizes
@@ -169,7 +170,7 @@ class EncodedDocuments:
         if spec.source_context_into in ("context", "context+pool"):
             nearest = [min(size, 1) for size in windows.size] if spec.pooled else windows.size
             encoded += np.minimum(context(*nearest) + 1, limit)
-        if spec.pooled:
+        if spec.pooled and pool:
             encoded += context(*windows.size) // _POOLED_COST
         decoded = target + threads.sums(target, windows.target_size if spec.has_prefix else 0)
         return np.maximum(encoded, np.minimum(decoded, spec.max_target_positions))

@@ -52,6 +52,15 @@ def ensemble_in(folder: Path) -> list[Path]:
     return [path for path in _files(folder) if _MEMBER.fullmatch(path.name)]
 
 
+def model_files(model: Path) -> list[Path]:
+    """The files that a MODEL may be read from."""
+    if not model.is_dir():
+        return [model]
+    names = re.compile(r".*\.(pt|model|bin|npz)|dict\..+\.txt|.*(code|true-?cas|vocabulary).*")
+    listed = (EXPORT_FILE, STEPS_FILE, "config.json")
+    return [path for path in _files(model) if path.name in listed or names.fullmatch(path.name)]
+
+
 def tokeniser_files(languages: Sequence[str]) -> set[str]:
     """The names that we write."""
     own = ("sentencepiece.{}.model", f"{CODES_FILE}.{{}}", "truecase-model.{}")

@@ -8,21 +8,26 @@ _OPEN_DOCUMENTS = 1024
 
 
 def batches_by_size(
-    lines: np.ndarray, sizes: np.ndarray, max_tokens: int | None, max_sentences: int | None
+    lines: np.ndarray,
+    sizes: np.ndarray,
+    max_tokens: int | None,
+    max_sentences: int | None,
+    order: np.ndarray | None = None,
 ) -> list[np.ndarray]:
-    """Sorts `lines` by size, keeping the order of equals, and cuts them into batches.
+    """Sorts `lines` by `order` or else by size, keeping the order of equals, and cuts batches.
 
     A batch's count times its longest size is within `max_tokens`. A line that exceeds the budget
     by itself makes a batch of one.
     """
-    lines = lines[np.argsort(sizes[lines], kind="stable")]
+    lines = lines[np.argsort((sizes if order is None else order)[lines], kind="stable")]
     ordered = np.maximum(sizes[lines], 1)
     batches, start = [], 0
     while start < len(lines):
         count = min(max_sentences or len(lines), len(lines) - start)
         if max_tokens:
             run = ordered[start : start + min(count, max_tokens // ordered[start])]
-            count = int(np.count_nonzero(run * np.arange(1, len(run) + 1) <= max_tokens)) or 1
+            padded = np.maximum.accumulate(run) * np.arange(1, len(run) + 1)
+            count = int(np.count_nonzero(padded <= max_tokens)) or 1
         batches.append(lines[start : start + count])
         start += count
     return batches

@@ -54,10 +54,11 @@ class DocumentDecoder:
     ) -> list[np.ndarray]:
         """The lines of whole documents, in an order that `step` can follow."""
         sources = replace(self._documents, target=None)  # Even rounding owes references nothing.
-        sizes = np.max([sources.window_sizes(windows) for windows in self._windows], axis=0)
+        sizes = np.max([sources.window_sizes(its, pool=False) for its in self._windows], axis=0)
         if self._predicts or any(windows.spec.stateful for windows in self._windows):
             return batches_in_waves(lines, self._documents.index, sizes, max_tokens, max_sentences)
-        return batches_by_size(lines, sizes, max_tokens, max_sentences)
+        # Sentences of one length end together, whatever their context.
+        return batches_by_size(lines, sizes, max_tokens, max_sentences, sources.source.sizes)
 
     def overlong_lines(self) -> list[int]:
         """The lines that will be translated in parts, counted from 0."""

@@ -27,7 +27,7 @@ class ExportedEngine:
         self._export, self.models = Export.read(folder), [self]
         self.vocabulary = self._export.vocabulary
         self.windows = Windows(self._export.spec, self.vocabulary)
-        kind, _, number = (device or "auto").partition(":")
+        kind, _, number = str(device or "auto").partition(":")
         try:
             self.translator = ctranslate2().Translator(
                 str(folder),

@@ -6,6 +6,7 @@ the length penalty.
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -20,9 +21,9 @@ class Search(ABC):
     """Translates batches of sentences with one model or several. `options` are fairseq's flags."""
 
     def __init__(self, models: Sequence[Model], options: Any) -> None:
-        self._beam = getattr(options, "beam", 5)
-        if self._beam < 1:
-            raise InputError(f"--beam is {self._beam}; it must be at least 1")
+        self._beam: Any = getattr(options, "beam", 5)
+        if not isinstance(self._beam, Integral) or self._beam < 1:
+            raise InputError(f"--beam is {self._beam}; it must be at least 1, and whole")
         self._length = getattr(options, "max_len_a", 0), getattr(options, "max_len_b", 200)
         self._longest = min(model.windows.spec.longest_source for model in models)
         entries = models[0].vocabulary.target.entries

@@ -20,6 +20,7 @@ from fairseq.models import (
 from fairseq.models.transformer import TransformerModel
 from torch import Tensor
 
+from fairseq_ctx.compat.dictionary import QuickDictionary
 from fairseq_ctx.data.batch import Batch, collate
 from fairseq_ctx.data.example import Example
 from fairseq_ctx.data.packing import Layout, Packed
@@ -188,7 +189,7 @@ def is_context_weight(name: str) -> bool:
 
 def as_dictionary(lexicon: Lexicon) -> Dictionary:
     try:
-        return Dictionary.load(io.StringIO(lexicon.dictionary))
+        return QuickDictionary.load(io.StringIO(lexicon.dictionary))
     except RuntimeError as error:
         raise InputError(f"fairseq refuses the dictionary: {str(error).split('. ')[0]}") from None
 

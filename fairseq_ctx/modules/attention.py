@@ -18,7 +18,8 @@ from fairseq_ctx.modules.linear import Linear
 
 # Up to this many keys, plain matrix products beat the CPU's fused kernel.
 _SHORT = 256
-_FEW = 16  # Up to this many queries for each sentence, our own kernel beats both in a search.
+# In a search our own kernel beats both, for up to so many queries or where each sees its own keys.
+_FEW = 16
 
 # For analysis: sees an attention's scores, (batch, heads, queries, keys), and may change them.
 Watcher = Callable[[Tensor], Tensor]
@@ -76,8 +77,9 @@ class Attention(MultiheadAttention):
         self, x: Tensor, layout: Layout, keys: Tensor, values: Tensor, visible: Tensor
     ) -> Tensor:
         queries = self.q_proj(x)
-        is_step = torch.is_inference_mode_enabled() and layout.full and layout.time <= _FEW
-        if is_step and not (self.watcher or self.training) and takes(queries):
+        few = layout.time <= _FEW or (visible.size(2) > 1 and keys.size(2) > layout.time)
+        is_step = torch.is_inference_mode_enabled() and layout.full and few
+        if is_step and not (self.watcher or self.training) and takes(queries) and takes(keys):
             return self.out_proj(attend(queries, keys, values, visible, self.scaling))
         read = self._attend(layout.split_heads(queries, self.num_heads), keys, values, visible)
         return self.out_proj(layout.merge_heads(read))

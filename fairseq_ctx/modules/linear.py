@@ -16,7 +16,7 @@ class Linear(nn.Linear):
             if self._fixed:  # fairseq's optimisers change a weight and not its version.
                 self._fixed = None
             return linear(x, self.weight, self.bias)
-        stamp = self.weight.data_ptr(), self.weight._version
+        stamp = self.weight.data_ptr(), 0 if self.weight.is_inference() else self.weight._version
         if self._fixed is None or self._fixed[0] != stamp:
             self._fixed = stamp, FixedLinear(self.weight, self.bias)
         return self._fixed[1](x)

@@ -78,6 +78,31 @@ def test_only_as_much_of_a_pipe_is_read_as_the_first_document_needs(monkeypatch)
     assert stream.tell() < 200_000
 
 
+@pytest.mark.parametrize(
+    ("header", "document"), [("", "One.\nTwo.\n\n"), ("doc\tsource\n", "{0}\tOne.\n{0}\tTwo.\n")]
+)
+def test_a_steady_writer_that_never_ends_gets_its_documents_through(header, document, monkeypatch):
+    reading, writing = os.pipe()
+    os.set_blocking(reading, False)
+    enough, sent = threading.Event(), []
+
+    def drip():
+        with open(writing, "w", buffering=1) as pipe:
+            pipe.write(header)
+            while len(sent) < 900 and not enough.wait(0.05):  # Too few to fill a group.
+                sent.append(pipe.write(document.format(len(sent))))
+
+    monkeypatch.setattr(streaming, "_FEWEST", 10_000)
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.FileIO(reading)))
+    threading.Thread(target=drip).start()
+    parts = read_sources(Path("-"), lambda: ("en", "de")).parts()
+    groups = streaming.in_groups(streaming.with_pauses(parts), 256)
+    first, *_ = next(groups)
+    enough.set()
+    assert len(sent) < 900 and first.documents[0].sources == ["One.", "Two."]
+    list(groups)
+
+
 def zipped(content):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
@@ -113,8 +138,12 @@ def test_shards_merge_in_order_and_none_may_be_missing(shards, trained, data_bin
     whole = best(generate(data_bin, trained("ctx_concat")))
     assert ctx("merge", *reversed(shards)).out.splitlines() == whole
     assert ctx("merge", *shards[:2]).refused("--shard-id 2 of 3 is missing")
-    assert ctx("merge", *shards, shards[0]).refused("an earlier file has sentence 0 too")
+    assert ctx("merge", *shards, shards[0]).refused("D-0 comes a second time")
+    joined = write(shards[0].with_name("all"), "".join(shard.read_text() for shard in shards))
+    assert ctx("merge", joined).out.splitlines() == whole
     text = shards[1].read_text()
+    write(shards[1], text[: text.rindex("\nP-") - 2])
+    assert ctx("merge", *shards).refused("cut short")
     write(shards[1], text[: text.rindex("\nS-")])
     assert ctx("merge", *shards).refused("translations")
 
@@ -122,5 +151,7 @@ def test_shards_merge_in_order_and_none_may_be_missing(shards, trained, data_bin
 def test_stock_output_merges_unless_it_has_a_gap(tmp_path):
     output = write(tmp_path / "out", "S-1\tb\nD-1\t-0.1\tB\tb\nD-0\t-0.2\tA\nD-0\t-0.3\tworse\n")
     assert ctx("merge", output).out == "A\nB\tb\n"
-    assert ctx("merge", write(output, "D-0\t-1\tA\nD-2\t-1\tC\n")).refused("no file has line 2")
+    assert ctx("merge", write(output, "D-0\t-1\tA\nD-2\t-1\tC\n")).refused("no file has D-1")
+    twice = write(output, "D-0\t-1\tA\nD-1\t-1\tB\n" * 2)
+    assert ctx("merge", twice).refused("D-0 comes a second time")
     assert ctx("merge", write(output, "text\n")).refused("no D- lines")

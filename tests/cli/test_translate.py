@@ -3,6 +3,7 @@ import os
 from xml.etree import ElementTree
 
 import pytest
+import torch
 from harness import ctx, run, write
 
 import fairseq_ctx
@@ -99,3 +100,8 @@ def test_a_submission_is_the_test_set_with_a_hyp_in_each_document(base, tmp_path
     assert "100.00" in ctx("evaluate", test_set, output).out
     french = write(tmp_path / "fr.xml", content.replace('"en"', '"fr"'))
     assert ctx("translate", base, french).refused("is fr to de, not en to de")
+
+
+def test_a_caller_s_inference_mode_and_autocast_change_nothing(base):
+    with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16):
+        assert fairseq_ctx.load(base).translate(["Ben has a cup."]) == ["Ben hat eine Tasse."]

@@ -147,7 +147,8 @@ def test_only_an_earlier_export_is_replaced(exported, base, tmp_path):
 def test_what_needs_a_checkpoint_says_so(exported, toy, tmp_path):
     table = toy / "test.tsv"
     assert ctx("export", exported, "-o", tmp_path / "out").refused("is an exported model")
-    assert ctx(f"translate {exported}:{exported}", table).refused("is an exported model")
+    assert ctx(f"translate {exported}:{exported}", table).refused("in no ensemble")
+    assert ctx("translate", exported, table, "-o", exported / "model.bin").refused("also an input")
     assert ctx("translate --target-context-from free", exported, table).refused("freely")
 
 

@@ -71,6 +71,7 @@ class TorchSearch(Search):
         return FairseqSearch(self._models, words, self._options)
 
     @torch.inference_mode()
+    @torch.autocast("cpu", enabled=False)  # The kernels take float32.
     def _search(
         self, sentences: Sequence[Views], forced: np.ndarray | None
     ) -> list[list[Hypothesis]]:
