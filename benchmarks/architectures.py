@@ -95,6 +95,7 @@ def main(base: Path, concat: Path, table: Path, step: int) -> None:
     models = {name: build(name, saved) for name in architectures() if name != "ctx_concat"}
     models["ctx_concat"] = SavedModel.open(concat).build()
     models = {name: model.to(DEVICE) for name, model in sorted(models.items())}
+    list(decode(models["ctx_sentence"], documents))  # Or the first model would page in the heap.
     times = [in_turns(work, models, documents) for work in (decode, train)]
     print(f"{len(documents)} sentences\tparameters\tdecoding s\tratio\ttraining s\tratio")
     for name, model in models.items():

@@ -42,7 +42,7 @@ class Encoder(TransformerEncoderBase):
 
     def words(self, ids: Tensor) -> Tensor:
         """The scaled embeddings of `ids`, without positions."""
-        return self.embed_scale * self.context_symbols.embed(ids, self.embed_tokens)
+        return self.context_symbols.embed(ids, self.embed_tokens).mul_(self.embed_scale)
 
     def forward(
         self,
@@ -78,7 +78,7 @@ class Decoder(TransformerDecoderBase):
         return DecoderLayer(cfg)
 
     def words(self, ids: Tensor) -> Tensor:
-        return self.embed_scale * self.context_symbols.embed(ids, self.embed_tokens)
+        return self.context_symbols.embed(ids, self.embed_tokens).mul_(self.embed_scale)
 
     def forward(
         self,

@@ -27,5 +27,5 @@ class SymbolEmbeddings(nn.ParameterDict):
             return base(ids)
         size = base.num_embeddings
         words = base(ids.clamp(max=size - 1))
-        symbols = F.embedding((ids - size).clamp(min=0), self.table())
-        return torch.where((ids < size)[:, None], words, symbols)
+        places = (ids >= size).nonzero()[:, 0]  # Without any, the symbols still get a gradient.
+        return words.index_copy_(0, places, F.embedding(ids[places] - size, self.table()))

@@ -1,0 +1,125 @@
+"""Keeps what this release stores, for later ones to open. Run it once for each release:
+
+PYTHONPATH=tests python tests/released/record.py tests/released/VERSION
+
+A checkpoint is kept as a description: its configuration, the names and shapes of its weights, and
+the scores that it gives when `rebuild` fills those with fixed numbers.
+"""
+
+import json
+import os
+import shutil
+import sys
+import tempfile
+import zlib
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+import torch
+from harness import ARCHITECTURES, ROOT, ctx, prepare, train
+
+import fairseq_ctx
+from fairseq_ctx.data.vocabulary import Vocabulary
+from fairseq_ctx.models.base import architectures
+
+BASE = ROOT / "examples/ende-small/base"
+TABLE = Path(__file__).with_name("documents.tsv")
+ITEM = {
+    "source": "It is old.",
+    "candidates": ["Er ist alt.", "Sie ist alt."],
+    "source_context": ["Ben has a cup."],
+    "target_context": ["Ben hat eine Tasse."],
+}
+FLAGS = {
+    "ctx_sentence": "--domain-tags --speaker-tags",
+    "ctx_concat": "--context-offset 128 --oracle pronoun --oracle-schedule 0:0.5,9:0",
+}
+
+
+def with_vocabulary(kept, folder):
+    """A copy with the base's dictionaries and subword model, which are not kept twice."""
+    shutil.copytree(kept, folder)
+    Vocabulary.read(BASE, ("en", "de")).write(folder)
+    return folder
+
+
+def rebuild(release, arch, path):
+    described = json.loads((release / f"{arch}.json").read_text())
+    state = json.loads((release / "checkpoint.json").read_text())
+    args = {n: its for n, its in state["cfg"]["model"].items() if n not in described["lacks"]}
+    args |= described["args"]
+    state["cfg"]["model"] = Namespace(**args)
+    ours = state["task_state"]["fairseq_ctx"]
+    ours["spec"] = {name: _tuples(value) for name, value in described["spec"].items()}
+    dictionary, subwords = (BASE / "dict.en.txt").read_text(), BASE / "sentencepiece.model"
+    ours["vocabulary"] |= {
+        "dictionaries": [dictionary] * 2,
+        "subwords": [subwords.read_bytes()] * 2,
+    }
+    state["model"] = {name: _weight(name, its) for name, its in described["weights"].items()}
+    torch.save(state, path)
+    return described
+
+
+def _tuples(value):
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+def _weight(name, described):
+    """A list is a shape. Single numbers, such as versions, are kept as they were."""
+    if isinstance(described, dict):
+        return torch.tensor(described["value"])
+    seed = zlib.crc32(name.encode())
+    return torch.from_numpy(np.random.RandomState(seed).normal(0, 0.3, described)).float()
+
+
+def _export(release, scratch):
+    """Of an exported folder, the file that is ours."""
+    ctx("export", BASE, "-o", Path(scratch, "exported"))
+    shutil.copy(Path(scratch, "exported/context.json"), release)
+
+
+def _write(path, record, scratch):
+    path.write_text(json.dumps(record, default=vars).replace(scratch, "scratch") + "\n")
+
+
+def record(release, scratch):
+    data = prepare(Path(os.path.relpath(TABLE)), BASE, Path(scratch, "data-bin"))
+    ctx("annotate", data)
+    left_out = shutil.ignore_patterns("dict.*", "*.model", "valid.*", "test.*")
+    shutil.copytree(data, release / "data-bin", ignore=left_out)
+    _export(release, scratch)
+    common = {}
+    for arch in ARCHITECTURES:
+        flags = f"--arch {arch} --max-update 1 --encoder-embed-dim 8 --encoder-ffn-embed-dim 8"
+        if architectures()[arch].family == "Transformer":
+            flags += " --encoder-layers 1 --decoder-layers 1"
+            flags += " --encoder-attention-heads 2 --decoder-attention-heads 2"
+        state = torch.load(train(data, Path(scratch, arch), flags, FLAGS.get(arch, "")))
+        weights, args = state.pop("model"), vars(state["cfg"]["model"])
+        ours = state["task_state"]["fairseq_ctx"]
+        spec = ours.pop("spec")
+        if not common:
+            common = args
+            del state["last_optimizer_state"], state["extra_state"]["metrics"]
+            del ours["vocabulary"]["dictionaries"], ours["vocabulary"]["subwords"]
+            _write(release / "checkpoint.json", state, scratch)
+        described = {
+            "args": {n: its for n, its in args.items() if n not in common or common[n] != its},
+            "lacks": sorted(common.keys() - args.keys()),
+            "spec": spec,
+            "weights": {
+                name: list(its.shape) if its.numel() > 1 else {"value": its.tolist()}
+                for name, its in weights.items()
+            },
+        }
+        _write(release / f"{arch}.json", described, scratch)
+        rebuild(release, arch, Path(scratch, "rebuilt.pt"))
+        (described["scores"],) = fairseq_ctx.load(Path(scratch, "rebuilt.pt")).score([ITEM])
+        _write(release / f"{arch}.json", described, scratch)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        record(Path(sys.argv[1]), folder)
