@@ -6,7 +6,7 @@ claim_folder() {
   local record=$1/settings
   mkdir -p "$1"
   shift
-  if [[ -d ${record%/*}/data-bin && -f $record && $(<"$record") != "$*" ]]; then
+  if [[ -f $record && $(ls -A "${record%/*}") != settings && $(<"$record") != "$*" ]]; then
     echo "error: ${record%/*} holds a run with other settings ($(<"$record")); name a new folder" >&2
     exit 1
   fi

@@ -8,15 +8,13 @@ import re
 import subprocess
 import sys
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from unittest import mock
 
 import pytest
 import torch
 from fairseq import checkpoint_utils
-from fairseq_cli import generate as generate_cli
-from fairseq_cli import interactive as interactive_cli
-from fairseq_cli import train as train_cli
 
 import fairseq_ctx.tasks  # noqa: F401 (registers the architectures)
 from fairseq_ctx.cli.main import main
@@ -48,7 +46,10 @@ def _words(arguments):
     return [w for a in arguments for w in (a.split() if isinstance(a, str) else [str(a)])]
 
 
-def _call(entry_point, arguments):
+def fairseq(program, arguments):
+    """Runs one of fairseq's commands, and returns what it prints."""
+    vars(checkpoint_utils.save_checkpoint).pop("best", None)  # fairseq keeps this between runs.
+    entry_point = import_module(f"fairseq_cli.{program.removeprefix('fairseq-')}").cli_main
     output = io.StringIO()
     with (
         mock.patch.object(sys, "argv", ["fairseq", *_words(arguments)]),
@@ -60,15 +61,14 @@ def _call(entry_point, arguments):
 
 def train(data, folder, *flags, kind=OURS, device="--cpu"):
     """Runs fairseq-train and returns the last checkpoint."""
-    vars(checkpoint_utils.save_checkpoint).pop("best", None)  # fairseq keeps this between runs.
-    _call(train_cli.cli_main, [data, TRAINING, device, kind, "--save-dir", folder, *flags])
+    fairseq("train", [data, TRAINING, device, kind, "--save-dir", folder, *flags])
     return folder / "checkpoint_last.pt"
 
 
 def generate(data, checkpoint, *flags, task=TASK, device="--cpu"):
     """Runs fairseq-generate. Returns each line's hypotheses as (score, text), by line."""
     flags = [device, "--post-process sentencepiece --num-workers 0", *flags]
-    output = _call(generate_cli.cli_main, [data, task, "--path", checkpoint, *flags])
+    output = fairseq("generate", [data, task, "--path", checkpoint, *flags])
     found = {}
     for line, score, text in re.findall(r"^H-(\d+)\t(\S+)\t(.*)$", output, re.MULTILINE):
         found.setdefault(int(line), []).append((float(score), text))
@@ -78,9 +78,7 @@ def generate(data, checkpoint, *flags, task=TASK, device="--cpu"):
 def interactive(data, checkpoint, file, *flags):
     """Runs fairseq-interactive on a file. Returns the text of each D- line."""
     arguments = [data, TASK, "--cpu --path", checkpoint, "--input", file, *flags]
-    return re.findall(
-        r"^D-\d+\t\S+\t(.*)$", _call(interactive_cli.cli_main, arguments), re.MULTILINE
-    )
+    return re.findall(r"^D-\d+\t\S+\t(.*)$", fairseq("interactive", arguments), re.MULTILINE)
 
 
 def best(found):

@@ -10,6 +10,8 @@ usage: $0 -s LANG -t LANG --train TABLE --valid TABLE --test TABLE --out DIR [op
   --base MODEL       start from this model (default: train a small one first)
   --contrastive SET  also measure accuracy on this contrastive set
   --arch NAME        the context model (default: ctx_concat)
+  --recipe NAME      best (the default) ranks and weights the pronouns that context decides, for
+                     English into German or French. plain trains on the text as it is
   --updates N        updates of up to 3,000 tokens for each training (default: 1000)
   --width N          the width of a base that is trained here (default: 256)
 USAGE
@@ -17,25 +19,25 @@ USAGE
 }
 
 source='' target='' train='' valid='' test='' out='' base='' contrastive=''
-arch=ctx_concat updates=1000 width=256
+arch=ctx_concat recipe=best updates=1000 width=256
 while [[ $# -ge 2 ]]; do
   case $1 in
     -s) source=$2 ;;
     -t) target=$2 ;;
-    --train | --valid | --test | --out | --base | --contrastive | --arch | --updates | --width)
+    --train | --valid | --test | --out | --base | --contrastive | --arch | --recipe | --updates | --width)
       printf -v "${1#--}" %s "$2" ;;
     *) usage ;;
   esac
   shift 2
 done
 [[ $# -eq 0 && $source && $target && $train && $valid && $test && $out ]] || usage
-[[ $updates =~ ^[1-9][0-9]*$ && $width =~ ^[1-9][0-9]*$ ]] || usage
+[[ $updates =~ ^[1-9][0-9]*$ && $width =~ ^[1-9][0-9]*$ && $recipe =~ ^(best|plain)$ ]] || usage
 [[ ! $contrastive || -f $contrastive ]] || { echo "error: there is no $contrastive" >&2; exit 1; }
 
 here=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=examples/resume.sh
 source "$here/../resume.sh"
-claim_folder "$out" "$source" "$target" "$train" "$valid" "$base" "$updates" "$width"
+claim_folder "$out" "$source" "$target" "$train" "$valid" "$base" "$updates" "$width" "$recipe"
 
 step() { printf '\n== %s\n' "$1"; }
 
@@ -45,8 +47,8 @@ fit() {
   shift
   [[ -f $folder/trained ]] && return
   mkdir -p "$folder"
-  fairseq-train "$out/data-bin" --user-dir fairseq_ctx --task document_translation "$@" \
-    --criterion ctx_cross_entropy --label-smoothing 0.1 --optimizer ctx_muon --clip-norm 1 \
+  fairseq-train "$out/data-bin" --user-dir fairseq_ctx --task document_translation \
+    --criterion ctx_cross_entropy --label-smoothing 0.1 --optimizer ctx_muon --clip-norm 1 "$@" \
     --lr-scheduler polynomial_decay --warmup-updates $((updates / 10 + 1)) \
     --total-num-update "$updates" --max-update "$updates" --max-tokens 3000 \
     --save-dir "$folder" --save-interval-updates 200 --keep-interval-updates 1 \
@@ -71,8 +73,29 @@ if [[ ! $base ]]; then
   base=$out/base/checkpoint_best.pt
 fi
 
+# Whether the training text has pronouns that an earlier sentence decides.
+has_anaphors() {
+  local found
+  [[ $source-$target =~ ^en-(de|fr)$ ]] && found=$(fairseq-ctx annotate "$out/data-bin") || return
+  echo "$found"
+  [[ $found != *" in 0 an earlier one" ]]
+}
+
+# The best recipe is `examples/ende-small/finetune.sh best-unlisted`, without its mix of domains.
+method=(--lr 0.002)
+if [[ $recipe == best ]]; then
+  method=(--lr 0.0006 --dropout 0)
+  [[ $arch == ctx_concat ]] && method+=(--context-offset 128 --context-discount 0.5)
+  step "Finding the pronouns that need context"
+  if [[ $arch != ctx_sentence ]] && has_anaphors; then
+    method+=(--criterion ctx_ranking --ranking-weight 5 --anaphor-weight 12)
+  else
+    echo "None to learn from, so training goes without ranking and weighting."
+  fi
+fi
+
 step "Adding context"
-fit "$arch" --arch "$arch" --init-from "$base" --lr 0.002
+fit "$arch" --arch "$arch" --init-from "$base" "${method[@]}"
 context=$out/$arch/checkpoint_best.pt
 
 step "Translating the test documents"

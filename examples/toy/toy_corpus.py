@@ -24,6 +24,11 @@ QUALITIES = {"old": "alt", "new": "neu", "small": "klein", "heavy": "schwer", "c
 DEGREES = {"very": "sehr", "too": "zu", "not": "nicht", "quite": "ziemlich"}
 
 Scene = tuple[str, str, str, str]  # Person, verb, pronoun, noun.
+SCENES = [
+    (person, verb, pronoun, noun)
+    for person, verb, pronoun in product(PEOPLE, VERBS, NOUNS)
+    for noun in NOUNS[pronoun]
+]
 
 
 def introduce(scene: Scene) -> Sentence:
@@ -72,11 +77,7 @@ def contrastive_items(scenes: list[Scene], choose: random.Random) -> list[Contra
 def write_corpus(folder: Path, size: int = 2000) -> None:
     """Writes three tables and a contrastive set. No scene is in two of the splits."""
     choose = random.Random(1)
-    scenes = [
-        (person, verb, pronoun, noun)
-        for person, verb, pronoun in product(PEOPLE, VERBS, NOUNS)
-        for noun in NOUNS[pronoun]
-    ]
+    scenes = list(SCENES)
     choose.shuffle(scenes)
     folder.mkdir(parents=True, exist_ok=True)
     for name, its_scenes, count in (

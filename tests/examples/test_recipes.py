@@ -6,7 +6,9 @@ import shutil
 
 import pytest
 from harness import ROOT, best, ctx, generate, run, write
+from served import run_served
 
+import fairseq_ctx
 from fairseq_ctx.data.index import DocumentIndex
 
 ENDE = ROOT / "examples/ende-small"
@@ -46,4 +48,21 @@ def test_quickstart_shows_the_gain_on_the_toy(toy, tmp_path):
     )
     assert result.status == 0, result.err
     base, context, shuffled = map(float, re.findall(r"^all +([\d.]+)%", result.out, re.MULTILINE))
+    assert "ranking_loss" in (tmp_path / "ctx_concat/train.log").read_text()
     assert base == 33.3 and context > 90 and shuffled < 55
+
+
+@pytest.mark.parametrize("system", ["best", "oracle"])
+def test_the_best_recipe_annotates_and_ranks_and_the_oracle_does_neither(
+    system, toy, base, tmp_path
+):
+    data, out = shutil.copytree(toy, tmp_path / "data"), tmp_path / "out"
+    table = "".join((data / "train.tsv").read_text().splitlines(keepends=True)[:150])
+    table = table.replace("train-7\t", "train-7800\t").replace("\ttoy\t", "\tchat\t", 20)
+    write(data / "train.tsv.gz", gzip.compress(table.replace("\ttoy\t", "\ttatoeba\t").encode()))
+    script = "env", f"BASE={base}", "UPDATES=2", "bash", ENDE / "finetune.sh"
+    result, commands = run_served(*script, system, data, out)
+    assert result.status == 0, result.err
+    ranks = "that their window decides" in (out / "train.log").read_text()
+    assert ranks == (commands[1][1] == "annotate") == (system == "best")
+    assert fairseq_ctx.load(out / "model.pt").window == ((1, 1) if ranks else (0, 0))

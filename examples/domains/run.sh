@@ -1,0 +1,62 @@
+#!/usr/bin/env bash
+# Chapter 4 of the thesis: pooled context for domains without data, and for adaptation.
+
+# shellcheck source=examples/recipe.sh
+source "$(dirname "$0")/../recipe.sh"
+start "$@"
+
+known=(europarl news-commentary opensubtitles)
+parallel europarl
+parallel news-commentary
+parallel opensubtitles --sample 10%
+parallel iwslt --valid tst2012 --test tst2013
+if paper; then
+  parallel rapid
+  parallel ubuntu
+  parallel pattr --sample 10%
+  known+=(rapid ubuntu) unseen=(iwslt pattr) adapted=(iwslt pattr)
+else
+  parallel chat
+  unseen=(iwslt chat) adapted=(chat)
+fi
+tables valid "${known[@]}"
+valid=("${tables[@]}")
+tables train "${known[@]}"
+training=("${tables[@]}")
+prepare known --train "${training[@]}" --valid "${valid[@]}"
+tables test "${known[@]}" "${unseen[@]}"
+testing all "${tables[@]}"
+
+baseline sentence
+context() { train "$1" --init-from "$work/sentence.pt" --freeze none "${@:2}"; }
+random=(--context-init random)
+context tags --arch ctx_sentence --domain-tags
+for pooling in max avg; do
+  context domemb-$pooling --arch ctx_domemb --context-pooling $pooling "${random[@]}"
+  context pool-$pooling --arch ctx_pool --context-pooling $pooling "${random[@]}"
+done
+compare tables-2-and-3 sentence tags {domemb,pool}-{max,avg}
+
+for sentences in 1 5; do
+  context domemb-$sentences --arch ctx_domemb --source-context $sentences "${random[@]}"
+done
+compare table-4 sentence domemb-{1,5,avg}
+
+context gated-5 --arch ctx_gated --source-context 5 "${random[@]}"
+context concat-5 --arch ctx_concat --source-context 5 --target-context 0
+compare table-5 sentence {gated,concat,domemb}-5
+
+compare table-6 sentence domemb-avg -- --metrics domain-f1 "${training[@]/#/--align-with=}"
+table table-9 analyse domains "$work/domemb-avg.pt" "$tested.tsv"
+
+# Tables 7 and 8: training goes on in one domain, and the result joins the model that it came from.
+for domain in "${adapted[@]}"; do
+  prepare "$domain" --train "$work/$domain/train.tsv" --valid "$work/$domain/valid.tsv"
+  for system in sentence:ctx_sentence domemb-avg:ctx_domemb; do
+    name=${system%:*}
+    train "$name-$domain" --arch "${system#*:}" --init-from "$work/$name.pt" --freeze none -- --lr 0.00001
+    translate "$name-$domain-ensemble" "$work/$name.pt:$work/$name-$domain.pt"
+  done
+  compare "adapted-to-$domain" {sentence,domemb-avg}-"$domain"
+  compare "ensembles-with-$domain" {sentence,domemb-avg}-"$domain"-ensemble
+done

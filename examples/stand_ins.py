@@ -1,0 +1,111 @@
+"""Writes what stands in for a public corpus or challenge set, at the recipes' smaller sizes.
+
+With --data it is a part of that folder. Without, it is generated: the toy corpus, whose target
+side is German whatever -t says.
+"""
+
+import argparse
+import random
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from fairseq_ctx import InputError
+from fairseq_ctx.challenge.items import ContrastiveItem, write_items
+from fairseq_ctx.challenge.sets import read_set
+from fairseq_ctx.corpus.document import Document
+from fairseq_ctx.corpus.inputs import read_references
+from fairseq_ctx.corpus.reading import Reading
+from fairseq_ctx.corpus.table import write_table
+from fairseq_ctx.files import atomic_folder
+
+sys.path.insert(0, str(Path(__file__).parent / "toy"))
+import toy_corpus
+
+SPLITS = ("train", "valid", "test")
+SETS = {
+    "contrapro": "ende-small/pronouns.test.jsonl",
+    "enfr-pronouns": "challenge/enfr-pronouns",
+    "bawden/anaphora.json": "challenge/bawden/anaphora.json",
+    "bawden/lexical-choice.json": "challenge/bawden/lexical-choice.json",
+}
+# The domains of ende-small for each split. It has TED talks only as a test set.
+GERMAN = {
+    "opensubtitles": ["subtitles"] * 3,
+    "europarl": ["europarl"] * 3,
+    "news-commentary": ["news"] * 3,
+    "paracrawl": ["tatoeba", "subtitles", "subtitles"],
+    "iwslt": ["news", "news", "ted"],
+}
+CHATS = {
+    "de": [f"bcontrast/{n}.json" for n in ("train", "dev", "test1_corpus-with_gold_references")],
+    "pt": [f"wmt24/{split}/en-pt.csv" for split in ("train", "valid")],
+}
+
+
+def from_folder(name: str, languages: tuple[str, str], data: Path) -> list[Iterable[Document]]:
+    def read(path: str, **reading: int) -> Iterable[Document]:
+        return read_references(data / path, lambda: languages, Reading(**reading))
+
+    if name == "chat":
+        return [read(f"chat/{file}") for file in CHATS[languages[1]]]
+    if (languages[1], name) == ("fr", "iwslt"):
+        return [read(f"enfr/ted/{split}", run_length=100) for split in ("train", "dev", "test")]
+    if languages[1] == "fr":
+        runs = list(read(f"enfr/subtitles/en.txt,{data}/enfr/subtitles/fr.txt", run_length=50))
+        return [runs[:-60], runs[-60:-30], runs[-30:]]
+    files = ("train.tsv.gz", "valid.tsv", "test.tsv")
+    return [
+        [d for d in read(f"ende-small/{file}") if d.sentences[0].domain == domain]
+        for file, domain in zip(files, GERMAN[name], strict=True)
+    ]
+
+
+def generated(name: str) -> list[Iterable[Document]]:
+    """Every fourth document starts with no noun, so that its first pronoun is loose."""
+    choose, splits = random.Random(name), []
+    for split, count in zip(SPLITS, (40, 2, 4), strict=True):
+        documents = toy_corpus.documents(toy_corpus.SCENES, count, f"{name}-{split}", choose)
+        splits.append([_labelled(d, name, n % 4 == 3) for n, d in enumerate(documents)])
+    return splits
+
+
+def _labelled(document: Document, name: str, loose: bool) -> Document:
+    sentences = [replace(sentence, domain=name) for sentence in document.sentences]
+    if loose:
+        sentences[0] = replace(sentences[0], source="Ben sleeps.", target="Ben schläft.")
+    if name == "chat":
+        speakers = ("customer", "agent")
+        turns = enumerate(sentences)
+        sentences = [replace(s, speaker=speakers[n % 2], reverse=not n % 2) for n, s in turns]
+    return Document(document.id, tuple(sentences))
+
+
+def items_of(name: str, data: Path | None) -> list[ContrastiveItem]:
+    if data:
+        return list(read_set(data / SETS[name]).items)
+    return toy_corpus.contrastive_items(toy_corpus.SCENES, random.Random(name))[:18]
+
+
+def main(name: str, source: str, target: str, data: Path | None, out: Path) -> None:
+    with atomic_folder(out) as folder:
+        if name in SETS:
+            write_items(folder / "set.jsonl", items_of(name, data))
+            return
+        splits = from_folder(name, (source, target), data) if data else generated(name)
+        for split, documents in zip(SPLITS, splits, strict=False):
+            write_table(folder / f"{split}.tsv", documents)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=[*GERMAN, "chat", *SETS])
+    parser.add_argument("-s", dest="source", required=True, metavar="LANG")
+    parser.add_argument("-t", dest="target", required=True, metavar="LANG")
+    parser.add_argument("--data", type=Path, metavar="DIR")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    try:
+        main(**vars(parser.parse_args()))
+    except InputError as error:
+        raise SystemExit(f"error: {error}") from None

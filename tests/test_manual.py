@@ -1,0 +1,149 @@
+"""Runs the commands of the README and the manual, on small files under the names that they use."""
+
+import csv
+import gzip
+import json
+import re
+import runpy
+import shutil
+import zipfile
+from pathlib import Path
+
+import pytest
+import toy_corpus
+from harness import ROOT, ctx, write
+from served import run_served
+
+from fairseq_ctx.challenge.items import read_items
+from fairseq_ctx.corpus.table import read_table
+
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("examples/**/*.md")),
+]
+BLOCK = re.compile(r"^```(sh|console|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+MARKED = re.compile(r"#.*(download|Needs GPUs)")
+SHORTER = {
+    "--max-update 1000": "--max-update 2",
+    "--valid 3000 --test 3000": "--valid 30 --test 30",
+    "--out runs/mine": "--out runs/mine --updates 2",
+    "--sample 200": "--sample 2",
+}
+NEED_CONTEXT = ("analysis.md", "evaluation.md")  # There, MODEL is a context model.
+
+
+def blocks(page):
+    return [
+        (kind, text) for kind, text in BLOCK.findall(page.read_text()) if not MARKED.search(text)
+    ]
+
+
+def test_the_list_of_flags_is_that_of_the_code():
+    written = runpy.run_path(str(ROOT / "docs/list_flags.py"))["page"]()
+    assert (ROOT / "docs/flags.md").read_text() == f"{written}\n"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_somewhere(page):
+    for target, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]+))?\)", page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            titles = re.findall(r"^#+ (.+)$", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def _corpora(folder, documents):
+    pairs = [(d.id, s.source, s.target) for d in documents for s in d.sentences]
+    ids, sources, targets = ("\n".join(column) + "\n" for column in zip(*pairs, strict=True))
+    for name, text in (("news.ids", ids), ("news.en", sources), ("news.de", targets)):
+        write(folder / name, text)
+    with zipfile.ZipFile(folder / "de-en.txt.zip", "w") as archive:
+        for suffix in ("en", "de", "ids"):
+            archive.write(folder / f"news.{suffix}", f"news.{suffix}")
+    rows = "".join(f"{target}\t{source}\n" for _, source, target in pairs)
+    write(folder / "europarl-v9.de-en.tsv.gz", gzip.compress(rows.encode()))
+    with (folder / "export.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([("Ticket", "English", "German"), *pairs])
+    chats = {
+        d.id: [{"speaker": "agent", "source": s.source, "target": s.target} for s in d.sentences]
+        for d in documents
+    }
+    for name in ("train.json", "dev.json"):
+        write(folder / name, json.dumps(chats))
+    for name in ("documents.txt", "letter.txt"):
+        write(folder / name, "Ben has a cup.\nIt is too old.\n")
+    write(folder / "film.en.srt", "1\n00:00:01,000 --> 00:00:02,500\nBen has a cup.\n")
+    document = '<doc id="a"><src lang="en"><p><seg id="1">Ben has a cup.</seg></p></src></doc>'
+    write(folder / "newstest2021.src.en-de.xml", f'<dataset id="t">{document}</dataset>')
+    write(folder / "films.en", "I bought a car.\nIt is red.\nI sold a boat.\nIt is big.\n" * 20)
+    french = "J'ai acheté une voiture.\nElle est rouge.\nJ'ai vendu un bateau.\nIl est grand.\n"
+    write(folder / "films.fr", french * 20)
+
+
+def _outputs(folder):
+    """What other systems and raters would have written."""
+    references = [s.target for d in read_table(folder / "test.tsv") for s in d.sentences]
+    for number, name in enumerate(("test.ref", "context", "seed1", "seed2", "base")):
+        write(folder / f"{name}.de", "\n".join(["Nein."] * number + references[number:]))
+    items = read_items(folder / "pronouns.jsonl")
+    for name in ("base.scores", "lines.scores"):
+        write(folder / name, "1\n2\n3\n" * len(items))
+    systems = f"base={folder}/base.de context={folder}/context.de human={folder}/test.ref.de"
+    ctx("rating-sheet", folder / "test.tsv", systems, "-o", folder / "empty.csv")
+    with (folder / "empty.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
+    for name in ("anna.csv", "ben.csv"):
+        with (folder / name).open("w", newline="") as file:
+            sheet = csv.DictWriter(file, list(rows[0]))
+            sheet.writeheader()
+            sheet.writerows(row | {"severity": "minor"} for row in rows)
+
+
+@pytest.fixture(scope="module")
+def files(base, trained, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("manual")
+    toy_corpus.write_corpus(folder, size=200)
+    with (folder / "train.tsv").open("a") as table:  # An "it" without an antecedent.
+        table.write("train-7800\tIt is too old.\tSie ist zu alt.\ttoy\t\t\n")
+    for name in ("talks", "subtitles", "europarl", "held-out"):
+        shutil.copy(folder / "train.tsv", folder / f"{name}.tsv")
+    rows = (folder / "train.tsv").read_text().splitlines()[1:]
+    write(folder / "train.ids", "".join(row.split("\t")[0] + "\n" for row in rows))
+    _corpora(folder, list(read_table(folder / "valid.tsv")))
+    _outputs(folder)
+    splits = [word for s in ("train", "valid", "test") for word in (f"--{s}", folder / f"{s}.tsv")]
+    ctx("prepare -s en -t de", *splits, "--vocab-from", base, "--out", folder / "data-bin")
+    for name in ("ContraPro", "checkpoints"):
+        (folder / name).mkdir()
+    shutil.copy(folder / "pronouns.jsonl", folder / "ContraPro")
+    for name in ("best", "best_loss_1", "best_loss_2"):
+        name = f"checkpoint{'.' if 'loss' in name else '_'}{name}.pt"
+        shutil.copy(trained("ctx_concat"), folder / "checkpoints" / name)
+    for name in ("general.pt", "adapted.pt"):
+        (folder / name).symlink_to(trained("ctx_concat"))
+    for name in ("examples", "prep", ".venv"):
+        (folder / name).symlink_to(ROOT / name)
+    (folder / "DE_TO_EN_MODEL").symlink_to(base)
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page)], ids=lambda page: str(page.relative_to(ROOT))
+)
+def test_a_page_s_commands_run_in_their_order(page, files, base, trained, tmp_path, monkeypatch):
+    folder = shutil.copytree(files, tmp_path / "page", symlinks=True)
+    (folder / "MODEL").symlink_to(trained("ctx_gated") if page.name in NEED_CONTEXT else base)
+    monkeypatch.chdir(folder)
+    for kind, text in blocks(page):
+        if kind == "python":
+            runpy.run_path(str(write(Path("block.py"), text)))
+            continue
+        if kind == "console":
+            text = "\n".join(re.findall(r"^\$ ((?:.*\\\n)*.*)", text, re.MULTILINE))
+        for long, short in SHORTER.items():
+            text = text.replace(long, short)
+        result, _ = run_served("bash", "-euo", "pipefail", "-c", text, cwd=folder)
+        assert result.status == 0, f"{text}\n{result.err}"
