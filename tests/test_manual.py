@@ -6,6 +6,7 @@ import json
 import re
 import runpy
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -24,11 +25,14 @@ PAGES = [
 ]
 BLOCK = re.compile(r"^```(sh|console|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 MARKED = re.compile(r"#.*(download|Needs GPUs)")
-SHORTER = {
+# To fit the small files, and to let torchrun start processes of its own.
+CHANGES = {
     "--max-update 1000": "--max-update 2",
     "--valid 3000 --test 3000": "--valid 30 --test 30",
     "--out runs/mine": "--out runs/mine --updates 2",
     "--sample 200": "--sample 2",
+    "--run-length 200": "--run-length 200 --no-balance",
+    "$(which fairseq-train)": str(Path(sys.executable).with_name("fairseq-train")),
 }
 NEED_CONTEXT = ("analysis.md", "evaluation.md")  # There, MODEL is a context model.
 
@@ -107,6 +111,7 @@ def files(base, trained, tmp_path_factory):
     toy_corpus.write_corpus(folder, size=200)
     with (folder / "train.tsv").open("a") as table:  # An "it" without an antecedent.
         table.write("train-7800\tIt is too old.\tSie ist zu alt.\ttoy\t\t\n")
+    write(folder / "test.tsv", (folder / "test.tsv").read_text().replace("\ttoy\t", "\tnews\t", 10))
     for name in ("talks", "subtitles", "europarl", "held-out"):
         shutil.copy(folder / "train.tsv", folder / f"{name}.tsv")
     rows = (folder / "train.tsv").read_text().splitlines()[1:]
@@ -143,7 +148,9 @@ def test_a_page_s_commands_run_in_their_order(page, files, base, trained, tmp_pa
             continue
         if kind == "console":
             text = "\n".join(re.findall(r"^\$ ((?:.*\\\n)*.*)", text, re.MULTILINE))
-        for long, short in SHORTER.items():
-            text = text.replace(long, short)
+        for written, fitted in CHANGES.items():
+            text = text.replace(written, fitted)
+        if "--out data-bin" in text:  # Later blocks get the usual one back.
+            text = f"mv data-bin kept\n{text}rm -r data-bin\nmv kept data-bin"
         result, _ = run_served("bash", "-euo", "pipefail", "-c", text, cwd=folder)
         assert result.status == 0, f"{text}\n{result.err}"

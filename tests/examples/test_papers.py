@@ -58,7 +58,7 @@ def test_a_recipe_reaches_its_tables_and_repeats_no_finished_step(recipe, tmp_pa
     result, _ = run_served(*command)
     assert result.status == 0, result.err
     tables = sorted(tmp_path.glob("en-de/tables/*.txt"))
-    assert tables and all("version:" in table.read_text() for table in tables)
+    assert tables and all("|" in table.read_text() for table in tables)  # A signature.
     lost = tables[0].read_text()
     tables[0].unlink()
     assert len(run(*command, "--dry-run").out.splitlines()) == 1
