@@ -64,7 +64,9 @@ vocabulary=(--vocab-size 8000)
 [[ -d $out/data-bin ]] || fairseq-ctx prepare -s "$source" -t "$target" "${vocabulary[@]}" \
   --train "$train" --valid "$valid" --out "$out/data-bin"
 
+rate=0.0006
 if [[ ! $base ]]; then
+  rate=0.002 # A base of so few updates still has much to learn, and little to lose.
   step "Training a sentence-level model"
   fit base --arch ctx_sentence --lr 0.007 --share-all-embeddings \
     --encoder-embed-dim "$width" --encoder-ffn-embed-dim $((4 * width)) \
@@ -82,9 +84,9 @@ has_anaphors() {
 }
 
 # The best recipe is `examples/ende-small/finetune.sh best-unlisted`, without its mix of domains.
-method=(--lr 0.002)
+method=(--lr "$rate")
 if [[ $recipe == best ]]; then
-  method=(--lr 0.0006 --dropout 0)
+  method+=(--dropout 0)
   [[ $arch == ctx_concat ]] && method+=(--context-offset 128 --context-discount 0.5)
   step "Finding the pronouns that need context"
   if [[ $arch != ctx_sentence ]] && has_anaphors; then
