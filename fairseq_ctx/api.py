@@ -138,9 +138,10 @@ class Translator:
 
     def _search(self, beam: int, free_context: bool = False) -> Search:
         """Calls and conversations share it, since it holds a copy of the output layer."""
-        if (key := (beam, free_context)) not in self._searches:
-            self._searches[key] = self._engine.search(Namespace(beam=beam), free_context=key[1])
-        return self._searches[key]
+        if (beam, free_context) not in self._searches:
+            search = self._engine.search(Namespace(beam=beam), free_context=free_context)
+            self._searches[beam, free_context] = search
+        return self._searches[beam, free_context]
 
     def _translate_items(
         self, items: Sequence[ContrastiveItem], beam: int, max_tokens: int, *, gold: bool
@@ -152,7 +153,7 @@ class Translator:
                 contexts, beam=beam, max_tokens=max_tokens, progress=True
             )
             items = [with_translated_context(*pair) for pair in zip(items, found, strict=True)]
-        return translate_items(self._engine, items, Namespace(beam=beam), max_tokens)
+        return translate_items(self._models, items, self._search(beam), max_tokens)
 
     def _gains(
         self, documents: Sequence[Document], max_tokens: int

@@ -12,7 +12,7 @@ from fairseq_ctx.challenge.export import references_as_items
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.data.spec import ALL
 from fairseq_ctx.decoding.items import translate_items
-from fairseq_ctx.decoding.pytorch.engine import TorchEngine
+from fairseq_ctx.decoding.pytorch.search import TorchSearch
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.metrics.references import References
 from fairseq_ctx.models.base import ContextModel
@@ -36,7 +36,7 @@ def domain_ablation(
     if len(domains) < 2:
         raise InputError(f"{references.name} needs several values in its `domain` column")
     centres = {name: centre for name, of in domains.items() if (centre := most_central(model, of))}
-    scorer, scores = BLEU(), {}
+    search, scorer, scores = TorchSearch([model], Namespace(beam=beam)), BLEU(), {}
 
     def bleu(shown: list[ContrastiveItem], centre: ContrastiveItem | None) -> float:
         if centre:
@@ -44,7 +44,7 @@ def domain_ablation(
             shown = [
                 replace(i, source_context=contexts[0], target_context=contexts[1]) for i in shown
             ]
-        lines = translate_items(TorchEngine([model]), shown, Namespace(beam=beam), max_tokens)
+        lines = translate_items([model], shown, search, max_tokens)
         return scorer.corpus_score(lines, [[item.candidates[0] for item in shown]]).score
 
     for origin, context in {OWN: None, **centres}.items():

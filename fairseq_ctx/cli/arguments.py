@@ -111,6 +111,13 @@ def files_of(model: Path) -> list[Path]:
     return [file for member in members(model) for file in model_files(member)]
 
 
+def require_models(paths: Iterable[Path]) -> None:
+    """Says that one is missing before PyTorch takes its seconds to start."""
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"there is no model at {path}")
+
+
 def import_plugin(args: Namespace) -> None:
     if not args.user_dir:
         return
@@ -124,9 +131,7 @@ def import_plugin(args: Namespace) -> None:
 
 def load_translator(args: Namespace, model: Path) -> Translator:
     """Opens `model` as the options of `add_running_options` say."""
-    for path in members(model):
-        if not path.exists():  # Said before PyTorch takes its seconds to start.
-            raise InputError(f"there is no model at {path}")
+    require_models(members(model))
     import_plugin(args)
     from fairseq_ctx.compat.processor import keep_freed_memory
 

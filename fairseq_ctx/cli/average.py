@@ -3,8 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_model_options, import_plugin
-from fairseq_ctx.errors import InputError
+from fairseq_ctx.cli.arguments import add_model_options, import_plugin, require_models
 from fairseq_ctx.files import check_writable
 
 
@@ -15,8 +14,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if missing := [path for path in args.checkpoints if not path.exists()]:
-        raise InputError(f"there is no model at {missing[0]}")
+    require_models(args.checkpoints)
     import_plugin(args)
     from fairseq_ctx.models.average import average
     from fairseq_ctx.models.checkpoint import find_checkpoint

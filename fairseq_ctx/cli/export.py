@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_model_options, import_plugin
+from fairseq_ctx.cli.arguments import add_model_options, import_plugin, require_models
 from fairseq_ctx.errors import InputError
 
 
@@ -27,8 +27,7 @@ def run(args: Namespace) -> None:
     from fairseq_ctx.data.exported import foreign_files
 
     folder = args.output
-    if not args.model.exists():
-        raise InputError(f"there is no model at {args.model}")
+    require_models([args.model])
     if files := [path for path in (folder, *folder.parents) if path.is_file()]:
         raise InputError(f"{files[0]} is a file; name a folder to write")
     if folder.is_dir() and (lost := foreign_files(folder)):

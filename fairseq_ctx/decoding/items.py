@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from fairseq_ctx.data.example import BLANK, Evidence, Example, lined_up
 from fairseq_ctx.data.wave import batches_by_size
 from fairseq_ctx.decoding.engine import Engine, Model, Views
 from fairseq_ctx.decoding.reader import announce_oracle, warn_of_unseen
+from fairseq_ctx.decoding.search import Search
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.progress import progress
 
@@ -51,15 +51,14 @@ def score_items(
 
 
 def translate_items(
-    engine: Engine, items: Sequence[ContrastiveItem], options: Any, max_tokens: int
+    models: Sequence[Model], items: Sequence[ContrastiveItem], search: Search, max_tokens: int
 ) -> list[str]:
     """Each item's source in its context. Only an oracle reads a candidate."""
-    models = engine.models
     _announce_oracle(models, items)
     examples = [_example(models, number, item) for number, item in enumerate(items, 1)]
     views = [[_view(model, example) for model in models] for example in examples]
     sizes = np.array([max(map(_size, its)) for its in views])
-    search, lines = engine.search(options), [""] * len(items)
+    lines = [""] * len(items)
     with progress("translating", total=len(items)) as bar:
         for batch in batches_by_size(np.arange(len(items)), sizes, max_tokens, None):
             for number, (best, *_) in zip(batch, search([views[n] for n in batch]), strict=True):
