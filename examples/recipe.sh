@@ -34,7 +34,7 @@ USAGE
 }
 
 start() {
-  size=${1:-} dry='' data=''
+  size=${1:-} data=''
   [[ $size == -h || $size == --help ]] && { usage; exit; }
   [[ $size =~ ^(paper|small|smoke)$ ]] || { usage >&2; exit 2; }
   out=runs/$(basename "$(cd "$(dirname "$0")" && pwd)")-$size
@@ -60,7 +60,6 @@ start() {
   esac
   [[ $dry ]] || command -v fairseq-ctx > /dev/null || fail "fairseq-ctx is not on the PATH"
   [[ $dry ]] || claim_folder "$out" "$(basename "$(dirname "$0")")" "$size"
-  planned=" "
   pair en de
 }
 
@@ -68,35 +67,6 @@ start() {
 pair() {
   languages=(-s "$1" -t "$2") work=$out/$1-$2
   [[ -d $work/tables ]] || step "$work/tables" mkdir -p "$work/tables"
-}
-
-# Prints words as a command line that can be pasted.
-quoted() {
-  local word line=()
-  for word; do
-    [[ $word =~ ^[[:alnum:]_./:=,+%*@-]+$ ]] && line+=("$word") || line+=("$(printf %q "$word")")
-  done
-  echo "${line[*]}"
-}
-
-pending() { [[ ! -e $1 && $planned != *" $1 "* ]] && planned+="$1 "; }
-
-# step RESULT COMMAND...: runs it unless RESULT is there, which then marks it as done.
-step() {
-  pending "$1" || return 0
-  quoted "${@:2}"
-  [[ $dry ]] && return
-  "${@:2}"
-  [[ -e $1 ]] || touch "$1"
-}
-
-# into FILE COMMAND...: the same, for a command that prints its result.
-into() {
-  pending "$1" || return 0
-  echo "$(quoted "${@:2}") > $(quoted "$1")"
-  [[ $dry ]] && return
-  "${@:2}" > "$1.partial"
-  mv "$1.partial" "$1"
 }
 
 # corpus NAME OPTION...: what prep/NAME.sh writes, or its stand-in, in $work/NAME.
@@ -166,11 +136,11 @@ train() {
 
 # smaller FLAGS: sets $settings for a training with these flags at `small` or `smoke`.
 smaller() {
-  local count=$updates rate=0.0006 width=256 layers=3
+  local count=$updates rate=0.0006 dropout=0 width=256 layers=3
   [[ $size == smoke ]] && width=32 layers=2
   settings=()
   if [[ $1 != *--init-from* ]]; then
-    count=$((6 * updates)) rate=0.004
+    count=$((6 * updates)) rate=0.004 dropout=0.1
     settings=(--encoder-embed-dim "$width" --encoder-ffn-embed-dim "$width")
     [[ $1 == *ctx_rnn* ]] || settings=(
       --encoder-embed-dim "$width" --encoder-ffn-embed-dim $((4 * width))
@@ -179,7 +149,7 @@ smaller() {
       --encoder-normalize-before --decoder-normalize-before
     )
   fi
-  settings+=(--dropout 0 --optimizer ctx_muon --lr "$rate" --clip-norm 1 --max-tokens 4000)
+  settings+=(--dropout "$dropout" --optimizer ctx_muon --lr "$rate" --clip-norm 1 --max-tokens 4000)
   settings+=(--lr-scheduler polynomial_decay --warmup-updates $((count / 20 + 1)))
   settings+=(--total-num-update "$count" --max-update "$count" --save-interval-updates $((count / 2)))
   settings+=(--validate-interval 1000 --save-interval 1000)

@@ -4,6 +4,7 @@
 # shellcheck source=examples/lopes.sh
 source "$(dirname "$0")/../lopes.sh"
 start "$@"
+[[ $size == small ]] && updates=100 # About four epochs of these chats.
 
 # chats VALID TEST: Table 8 for the present pair, and the sheet for the raters of Table 9.
 chats() {
