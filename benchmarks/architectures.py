@@ -7,29 +7,21 @@ start, and is CONCAT. The recurrent models are untrained, and write as many toke
 
 import argparse
 import copy
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
+from turns import DEVICE, decode, in_turns
 
-from fairseq_ctx.compat.processor import keep_freed_memory
 from fairseq_ctx.corpus.table import read_table
 from fairseq_ctx.criterions.cross_entropy import ContextCrossEntropy, ContextCrossEntropyConfig
 from fairseq_ctx.data.dataset import LossDataset
 from fairseq_ctx.data.documents import EncodedDocuments
-from fairseq_ctx.decoding.documents import DocumentDecoder
-from fairseq_ctx.decoding.pytorch.search import TorchSearch
 from fairseq_ctx.kernels.autocast import autocast, choose_precision
 from fairseq_ctx.models.base import ContextModel, architectures
 from fairseq_ctx.models.checkpoint import SavedModel
 from fairseq_ctx.models.warm_start import warm_start
-
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-
-Work = Callable[[ContextModel, EncodedDocuments], Iterator[float]]  # Yields the share done.
 
 
 def build(name: str, base: SavedModel) -> ContextModel:
@@ -51,14 +43,9 @@ def build(name: str, base: SavedModel) -> ContextModel:
     return model
 
 
-def decode(model: ContextModel, documents: EncodedDocuments) -> Iterator[float]:
+def search(model: ContextModel, documents: EncodedDocuments) -> Iterator[float]:
     limit = {} if model.family == "Transformer" else {"max_len_a": 1, "max_len_b": 0}
-    search = TorchSearch([model.eval()], argparse.Namespace(**limit))
-    decoder, done = DocumentDecoder(documents, [model]), 0
-    for batch in decoder.batches(np.arange(len(documents)), 2000, None):
-        decoder.step(search, batch.tolist())
-        done += documents.source.sizes[batch].sum()
-        yield done / documents.source.sizes.sum()
+    return decode(model, documents, **limit)
 
 
 def train(model: ContextModel, documents: EncodedDocuments) -> Iterator[float]:
@@ -77,26 +64,13 @@ def train(model: ContextModel, documents: EncodedDocuments) -> Iterator[float]:
         yield update / len(batches)
 
 
-def in_turns(work: Work, models: dict[str, ContextModel], documents: EncodedDocuments) -> dict:
-    """Each model's seconds. The one that is farthest behind goes next."""
-    runs = {name: work(model, documents) for name, model in models.items()}
-    done, spent = dict.fromkeys(models, 0.0), dict.fromkeys(models, 0.0)
-    while done[name := min(done, key=done.__getitem__)] < 1:
-        start = time.perf_counter()
-        done[name] = next(runs[name])
-        spent[name] += time.perf_counter() - start
-    return spent
-
-
 def main(base: Path, concat: Path, table: Path, step: int) -> None:
-    keep_freed_memory()
     saved = SavedModel.open(base)
     documents = EncodedDocuments.of_texts(list(read_table(table))[::step], saved.vocabulary)
     models = {name: build(name, saved) for name in architectures() if name != "ctx_concat"}
     models["ctx_concat"] = SavedModel.open(concat).build()
-    models = {name: model.to(DEVICE) for name, model in sorted(models.items())}
-    list(decode(models["ctx_sentence"], documents))  # Or the first model would page in the heap.
-    times = [in_turns(work, models, documents) for work in (decode, train)]
+    models = dict(sorted(models.items()))
+    times = [in_turns(work, models, documents) for work in (search, train)]
     print(f"{len(documents)} sentences\tparameters\tdecoding s\tratio\ttraining s\tratio")
     for name, model in models.items():
         cells = (f"{its[name]:.1f}\t{its[name] / its['ctx_sentence']:.2f}" for its in times)

@@ -1,8 +1,8 @@
 """Stock fairseq-generate, CTranslate2 and this plugin on one test set, each as a whole process.
 
-BASE is a stock English-German folder. CONCAT and PLAIN are 2-to-2 models from it, and PLAIN has
-plain positions, so that it can be exported. Each peer gets the batch size at which it is fastest on
-a sample of the documents. All use a GPU if there is one.
+BASE is a stock English-German folder, and CONCAT a 2-to-2 model from it. CTranslate2 is left out
+without --plain. Each peer gets the batch size at which it is fastest on a sample of the documents.
+All use a GPU if there is one.
 """
 
 import argparse
@@ -43,14 +43,7 @@ class Input:
 System = Callable[[Input, int, int], Cost]  # Takes the beam and, for a peer, the batch size.
 
 
-def systems(args: argparse.Namespace, folder: Path) -> dict[str, System]:
-    base, flags = args.base, ["--fp16"] * args.fp16
-    converted, subwords = folder / "converted", base / "sentencepiece.model"
-    stock = "--model_path", base / "model.pt", "--data_dir", base, "--output_dir", converted
-    measure("ct2-fairseq-converter", *stock, "--source_lang", "en", "--target_lang", "de")
-    for name, model in (("sentence", base), ("plain", args.plain)):
-        measure("fairseq-ctx", "export", model, "--precision", "int8", "-o", folder / name)
-
+def checkpoints(args: argparse.Namespace) -> dict[str, System]:
     def generate(model: Path, *more: object) -> System:
         def run(text: Input, beam: int, batch: int) -> Cost:
             size = ("--batch-size", batch) if batch else ()
@@ -59,23 +52,35 @@ def systems(args: argparse.Namespace, folder: Path) -> dict[str, System]:
 
         return run
 
+    flags, base = ["--fp16"] * args.fp16, args.base / "model.pt"
+    ours = {"ctx_sentence": base, "2-to-2": args.concat, "plain 2-to-2": args.plain}
+    stock = {"stock": generate(base, "--num-workers", 0)}
+    return stock | {name: generate(model, *TASK) for name, model in ours.items() if model}
+
+
+def export(args: argparse.Namespace, folder: Path) -> dict[str, Path]:
+    folders = {}
+    for name, model in (("plain 2-to-2", args.plain), ("ctx_sentence", args.base)):
+        measure("fairseq-ctx", "export", model, "--precision", "int8", "-o", folder / name)
+        folders[f"{name}, exported int8"] = folder / name
+    return folders
+
+
+def translating(model: Path) -> System:
+    return lambda text, beam, _: measure(
+        "fairseq-ctx", "translate", model, text.table, "--beam", beam
+    )
+
+
+def peers(args: argparse.Namespace, folder: Path) -> dict[str, System]:
     def peer(precision: str) -> System:
         script = sys.executable, Path(__file__).with_name("peer.py"), converted, subwords
         return lambda text, beam, batch: measure(*script, text.lines, beam, batch, precision)
 
-    def exported(name: str) -> System:
-        command = "fairseq-ctx", "translate", folder / name
-        return lambda text, beam, _: measure(*command, text.table, "--beam", beam)
-
-    return {
-        "stock": generate(base / "model.pt", "--num-workers", 0),
-        "ctx_sentence": generate(base / "model.pt", *TASK),
-        "2-to-2": generate(args.concat, *TASK),
-        "plain 2-to-2": generate(args.plain, *TASK),
-        "plain 2-to-2, exported int8": exported("plain"),
-        "ctx_sentence, exported int8": exported("sentence"),
-        **{f"CTranslate2 {precision}": peer(precision) for precision in args.peer},
-    }
+    base, converted, subwords = args.base, folder / "converted", args.base / "sentencepiece.model"
+    stock = "--model_path", base / "model.pt", "--data_dir", base, "--output_dir", converted
+    measure("ct2-fairseq-converter", *stock, "--source_lang", "en", "--target_lang", "de")
+    return {f"CTranslate2 {precision}": peer(precision) for precision in args.peer}
 
 
 def translations(output: str) -> list[str]:
@@ -85,7 +90,9 @@ def translations(output: str) -> list[str]:
 
 
 def fastest(system: System, sample: Input, beam: int, sizes: list[int]) -> int:
-    return min(sizes, key=lambda size: system(sample, beam, size).seconds)
+    return (
+        min(sizes, key=lambda size: system(sample, beam, size).seconds) if sizes[1:] else sizes[0]
+    )
 
 
 def compare(each: dict[str, System], whole: Input, sample: Input, args: argparse.Namespace) -> None:
@@ -132,19 +139,24 @@ def main(args: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         whole, sample = (Input.of(args.table, step, args.base, folder) for step in (1, args.step))
-        compare(systems(args, folder), whole, sample, args)
-        concats = {"plain 2-to-2": args.plain, "plain 2-to-2, exported int8": folder / "plain"}
-        for name, model in concats.items() if args.set else ():
-            found = measure("fairseq-ctx", "contrastive", args.set, "--model", model, "--json")
-            print(f"accuracy\t{name}\t{json.loads(found.output)['accuracy']:.2%}", flush=True)
-        sentences = {"ctx_sentence": args.base, "ctx_sentence, exported int8": folder / "sentence"}
-        delays(sentences | {"2-to-2": args.concat} | concats, args.table, args.utterances)
+        each, models = checkpoints(args), {"ctx_sentence": args.base, "2-to-2": args.concat}
+        if args.plain:
+            exported = export(args, folder)
+            each |= {name: translating(its) for name, its in exported.items()} | peers(args, folder)
+            models |= {"plain 2-to-2": args.plain} | exported
+        compare(each, whole, sample, args)
+        for name, model in models.items():
+            if args.set and name.startswith("plain"):
+                found = measure("fairseq-ctx", "contrastive", args.set, "--model", model, "--json")
+                print(f"accuracy\t{name}\t{json.loads(found.output)['accuracy']:.2%}", flush=True)
+        delays(models, args.table, args.utterances)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("base", "concat", "plain", "table"):
+    for name in ("base", "concat", "table"):
         parser.add_argument(name, type=Path, metavar=name.upper())
+    parser.add_argument("--plain", type=Path, help="a 2-to-2 model that can be exported")
     parser.add_argument(
         "--set", type=Path, help="a contrastive set, to score before and after export"
     )

@@ -8,11 +8,12 @@ import runpy
 import shutil
 import sys
 import zipfile
+from collections import UserString
 from pathlib import Path
 
 import pytest
 import toy_corpus
-from harness import ROOT, ctx, write
+from harness import ROOT, ctx, run, write
 from served import run_served
 
 from fairseq_ctx.challenge.items import read_items
@@ -30,6 +31,10 @@ CHANGES = {
     "--max-update 1000": "--max-update 2",
     "--valid 3000 --test 3000": "--valid 30 --test 30",
     "--out runs/mine": "--out runs/mine --updates 2",
+    "--plain PLAIN": "--plain PLAIN --beam 2 --batch 32 --utterances 4",
+    "--sentences 1000": "--sentences 3 --arch ctx_cache",
+    "--updates 10 --rounds 2": "--updates 1 --rounds 1",
+    "--sentences 2500": "--sentences 20 --batches 1",
     "--sample 200": "--sample 2",
     "--run-length 200": "--run-length 200 --no-balance",
     "$(which fairseq-train)": str(Path(sys.executable).with_name("fairseq-train")),
@@ -126,11 +131,15 @@ def files(base, trained, tmp_path_factory):
     for name in ("best", "best_loss_1", "best_loss_2"):
         name = f"checkpoint{'.' if 'loss' in name else '_'}{name}.pt"
         shutil.copy(trained("ctx_concat"), folder / "checkpoints" / name)
-    for name in ("general.pt", "adapted.pt"):
+    for name in ("general.pt", "adapted.pt", "CONCAT", "PLAIN"):
         (folder / name).symlink_to(trained("ctx_concat"))
-    for name in ("examples", "prep", ".venv"):
+    for name in ("benchmarks", "examples", "prep", ".venv"):
         (folder / name).symlink_to(ROOT / name)
-    (folder / "DE_TO_EN_MODEL").symlink_to(base)
+    for name in ("DE_TO_EN_MODEL", "BASE"):
+        (folder / name).symlink_to(base)
+    ctx("export", base, "-o", folder / "EXPORTED")
+    write(folder / "train.tsv.gz", gzip.compress((folder / "train.tsv").read_bytes()))
+    (folder / "DATA").symlink_to(".")
     return folder
 
 
@@ -152,5 +161,9 @@ def test_a_page_s_commands_run_in_their_order(page, files, base, trained, tmp_pa
             text = text.replace(written, fitted)
         if "--out data-bin" in text:  # Later blocks get the usual one back.
             text = f"mv data-bin kept\n{text}rm -r data-bin\nmv kept data-bin"
-        result, _ = run_served("bash", "-euo", "pipefail", "-c", text, cwd=folder)
+        command = "bash", "-euo", "pipefail", "-c", UserString(text)
+        if "benchmarks/" in text or "own-architecture" in text:  # They need their own processes.
+            result = run(*command, cwd=folder)
+        else:
+            result, _ = run_served(*map(str, command), cwd=folder)
         assert result.status == 0, f"{text}\n{result.err}"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Fine-tunes the base as each architecture, on the same sentences, and prints where it has left
-# comparison.json. Run it again after a kill, and it resumes.
+# Fine-tunes the base as each architecture, on the same sentences, and leaves the figures in
+# OUT/comparison.json. Run it again after a kill, and it resumes.
 #
 #   bash examples/ende-small/compare.sh DATA OUT [--dry-run]
 #
@@ -11,7 +11,7 @@ here=$(dirname "$0")
 # shellcheck source=examples/resume.sh
 source "$here/../resume.sh"
 data=$1 out=$2 dry=${3:-} split=${SPLIT:-test}
-[[ $dry ]] || claim_folder "$out" comparison "$split" "${LR:-}"
+[[ $dry ]] || claim_folder "$out" comparison "$split" "${LR:-}" "${SEEDS:-}" "${SYSTEMS:-}"
 
 # An update has 256 sentences, whatever their context, so all take as many for their one epoch.
 updates=423
@@ -49,7 +49,16 @@ run() {
 
 all=(ctx_sentence 2-to-{1,2} ctx_{gated,domemb,pool,joint} ctx_{multisource,cache,docstar}{,-unfrozen})
 read -ra systems <<< "${SYSTEMS:-${all[*]}}"
+read -ra seeds <<< "${SEEDS:-1 2 3}"
 step "$out/data-bin" bash "$here/../../prep/ende-small.sh" "$data" "$here/base" "$out" 16%
-for seed in ${SEEDS:-1 2 3}; do
+for seed in "${seeds[@]}"; do
   for system in "${systems[@]}"; do run "$system" "$seed"; done
 done
+
+timed=()
+for system in "${systems[@]}"; do
+  [[ $system == *-unfrozen ]] || timed+=("$system=$out/$system.${seeds[0]}/checkpoint_last.pt")
+done
+into "$out/costs.json" env CUDA_VISIBLE_DEVICES= OMP_NUM_THREADS=1 \
+  python "$here/../../benchmarks/checkpoints.py" "$data/$split.tsv" "${timed[@]}"
+into "$out/comparison.json" python "$here/summarise.py" "$data" "$out" "${systems[@]}" --split "$split"

@@ -1,0 +1,62 @@
+"""Prints the result file of compare.sh: each system's mean over its seeds, and what it costs.
+
+Every p is of a paired test against the first system.
+"""
+
+import argparse
+import json
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from measure import ctx
+
+from fairseq_ctx.corpus.document import Document
+from fairseq_ctx.corpus.table import read_table, write_table
+
+
+def known_or_not(document: Document) -> Document:
+    """Training has every domain but TED."""
+    domain = "ted" if document.sentences[0].domain == "ted" else "known"
+    return replace(document, sentences=tuple(replace(s, domain=domain) for s in document.sentences))
+
+
+def summarise(data: Path, out: Path, systems: list[str], split: str) -> dict[str, Any]:
+    def runs(system: str, name: str) -> list[str]:
+        return sorted(map(str, out.glob(f"{system}.*/{name}")))
+
+    def accuracy(system: str, context: str) -> dict[str, Any]:
+        scores, first = (",".join(its) for its in (runs(system, f"{context}.scores"), baseline))
+        items = data / f"pronouns.{split}.jsonl"
+        return json.loads(
+            ctx("contrastive", items, "--scores", scores, "--baseline", first, "--json")
+        )
+
+    baseline = runs(systems[0], "true.scores")
+    with tempfile.TemporaryDirectory() as scratch:
+        table = Path(scratch, "table.tsv")
+        write_table(table, map(known_or_not, read_table(data / f"{split}.tsv")))
+        outputs = (",".join(runs(system, "translation")) for system in systems)
+        scored = json.loads(ctx("evaluate", table, *outputs, "--metrics", "bleu", "--json"))
+    costs = json.loads((out / "costs.json").read_text())
+    results = {}
+    for system, scores in zip(systems, scored["systems"], strict=True):
+        results[system] = {
+            "runs": len(runs(system, "translation")),
+            **costs["models"].get(system, {}),
+            "bleu": scores["bleu"],
+            "pronouns": accuracy(system, "true"),
+        }
+        if runs(system, "shuffled.scores"):
+            results[system]["pronouns_shuffled"] = accuracy(system, "shuffled")
+    return {"split": split, "timed_on": costs["device"], "systems": results}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("systems", nargs="+")
+    parser.add_argument("--split", choices=["valid", "test"], default="test")
+    print(json.dumps(summarise(**vars(parser.parse_args())), indent=2))
