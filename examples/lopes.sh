@@ -13,5 +13,5 @@ pretrain() {
   baseline pretrained
 }
 
-# added NAME FROM ARCH FLAGS...: context parts start at random, and only they train.
-added() { train "$1" --arch "$3" --init-from "$work/$2.pt" --context-init random --freeze base "${@:4}"; }
+# added NAME FROM ARCH FLAGS...: only the context parts train.
+added() { train "$1" --arch "$3" --init-from "$work/$2.pt" "${init[@]}" --freeze base "${@:4}"; }

@@ -14,6 +14,7 @@ shipped=$root/examples/ende-small/base
 gpus=2 pieces=32000 averaged=8 beam=12 batch=4096
 schedule=(--optimizer adam --lr 0.0001 --lr-scheduler ctx_plateau --patience 32)
 checkpoints=4000 # Updates between two validations.
+init=(--context-init random) # The start of context weights, from which `small` would not recover.
 
 fail() { echo "error: $*" >&2; exit 1; }
 paper() { [[ $size == paper ]]; }
@@ -55,7 +56,7 @@ start() {
   [[ $size == small || ! $data ]] || fail "--data is for the size small"
   [[ $size != small || $dry || -d $data/ende-small ]] || fail "small needs --data DIR, with ende-small in it"
   case $size in
-    small) data=${data:-DATA} pieces=8000 averaged=1 beam=5 updates=400 ;;
+    small) data=${data:-DATA} pieces=8000 averaged=1 beam=5 updates=400 init=(--context-init neutral) ;;
     smoke) pieces=200 averaged=2 beam=2 updates=4 ;;
   esac
   [[ $dry ]] || command -v fairseq-ctx > /dev/null || fail "fairseq-ctx is not on the PATH"
@@ -138,6 +139,7 @@ train() {
 smaller() {
   local count=$updates rate=0.0006 dropout=0 width=256 layers=3
   [[ $size == smoke ]] && width=32 layers=2
+  [[ $1 == *"--freeze base"* ]] && rate=0.002
   settings=()
   if [[ $1 != *--init-from* ]]; then
     count=$((6 * updates)) rate=0.004 dropout=0.1

@@ -20,9 +20,9 @@ fi
 prepare wmt --train "$work/train.tsv" --valid "$valid"
 baseline baseline
 
-# gated NAME RATE UPDATES FLAGS...: every weight trains, and those of the context start at random.
+# gated NAME RATE UPDATES FLAGS...: every weight trains.
 gated() {
-  train "$1" --arch ctx_gated --init-from "$work/baseline.pt" --context-init random --freeze none \
+  train "$1" --arch ctx_gated --init-from "$work/baseline.pt" "${init[@]}" --freeze none \
     --lr "$2" "${@:4}" -- --max-update "$3" --patience -1
 }
 

@@ -29,20 +29,19 @@ testing all "${tables[@]}"
 
 baseline sentence
 context() { train "$1" --init-from "$work/sentence.pt" --freeze none "${@:2}"; }
-random=(--context-init random)
 context tags --arch ctx_sentence --domain-tags
 for pooling in max avg; do
-  context domemb-$pooling --arch ctx_domemb --context-pooling $pooling "${random[@]}"
-  context pool-$pooling --arch ctx_pool --context-pooling $pooling "${random[@]}"
+  context domemb-$pooling --arch ctx_domemb --context-pooling $pooling "${init[@]}"
+  context pool-$pooling --arch ctx_pool --context-pooling $pooling "${init[@]}"
 done
 compare tables-2-and-3 sentence tags {domemb,pool}-{max,avg}
 
 for sentences in 1 5; do
-  context domemb-$sentences --arch ctx_domemb --source-context $sentences "${random[@]}"
+  context domemb-$sentences --arch ctx_domemb --source-context $sentences "${init[@]}"
 done
 compare table-4 sentence domemb-{1,5,avg}
 
-context gated-5 --arch ctx_gated --source-context 5 "${random[@]}"
+context gated-5 --arch ctx_gated --source-context 5 "${init[@]}"
 context concat-5 --arch ctx_concat --source-context 5 --target-context 0
 compare table-5 sentence {gated,concat,domemb}-5
 

@@ -45,7 +45,7 @@ continued() {
 }
 joint=ctx_joint
 paper && joint=ctx_joint_big
-context=(--context-init random --freeze embeddings)
+context=("${init[@]}" --freeze embeddings)
 continued baseline-bt baseline synthetic.tsv=0.55 --arch ctx_sentence
 continued previous-bt baseline-bt train.tsv=0 --arch ctx_gated "${context[@]}"
 continued document-bt baseline-bt train.tsv=0 --arch ctx_domemb "${context[@]}"
