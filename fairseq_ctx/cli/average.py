@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_model_options, import_plugin, require_models
+from fairseq_ctx.cli.arguments import add_model_options, import_plugin
+from fairseq_ctx.data.folders import find_checkpoint
 from fairseq_ctx.files import check_writable
 
 
@@ -14,11 +15,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    require_models(args.checkpoints)
-    import_plugin(args)
-    from fairseq_ctx.models.average import average
-    from fairseq_ctx.models.checkpoint import find_checkpoint
-
     files = [find_checkpoint(path) for path in args.checkpoints]
     check_writable(args.output, reading=files)
+    import_plugin(args)
+    from fairseq_ctx.models.average import average
+
     average(files, args.output, data=args.model_data, trust=args.trust_checkpoint)

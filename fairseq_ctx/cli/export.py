@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_model_options, import_plugin, require_models
-from fairseq_ctx.errors import InputError
+from fairseq_ctx.cli.arguments import add_model_options, import_plugin
+from fairseq_ctx.data import folders
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -24,18 +24,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from fairseq_ctx.data.exported import foreign_files
-
-    folder = args.output
-    require_models([args.model])
-    if files := [path for path in (folder, *folder.parents) if path.is_file()]:
-        raise InputError(f"{files[0]} is a file; name a folder to write")
-    if folder.is_dir() and (lost := foreign_files(folder)):
-        raise InputError(f"{folder} holds {lost[0].name}, which would be lost; name a new folder")
+    path, out = folders.find_checkpoint(args.model), args.output
+    earlier = folders.export_names(folders.languages_in(out)) if folders.is_exported(out) else ()
+    folders.require_replaceable(out, earlier)
     import_plugin(args)
-    from fairseq_ctx.models.checkpoint import SavedModel, find_checkpoint
+    from fairseq_ctx.models.checkpoint import SavedModel
     from fairseq_ctx.models.export import export
 
-    path = find_checkpoint(args.model)
     saved = SavedModel.open(path, data=args.model_data, trust=args.trust_checkpoint)
-    export(saved, folder, args.precision)
+    export(saved, out, args.precision)

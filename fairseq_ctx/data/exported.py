@@ -11,19 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from fairseq_ctx.data.folders import EXPORT_FILE, is_exported, read_text, tokeniser_files
+from fairseq_ctx.data.folders import CLASSIFIER_FILE, EXPORT_FILE, read_text
 from fairseq_ctx.data.spec import ContextSpec
 from fairseq_ctx.data.vocabulary import Vocabulary
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.extras import require
 
 FORMAT_VERSION = 1
-_CLASSIFIER_FILE = "domains.npz"
-_ENGINE_FILES = (
-    "model.bin",
-    "config.json",
-    *(f"{s}_vocabulary.json" for s in ("source", "target", "shared")),
-)
 
 
 def ctranslate2() -> Any:
@@ -53,7 +47,7 @@ class Export:
         about = {"version": FORMAT_VERSION, "languages": languages, "spec": spec}
         (folder / EXPORT_FILE).write_text(f"{json.dumps(about, indent=2)}\n", encoding="utf-8")
         if self.classifier:
-            np.savez(folder / _CLASSIFIER_FILE, allow_pickle=False, **self.classifier)
+            np.savez(folder / CLASSIFIER_FILE, allow_pickle=False, **self.classifier)
 
     @classmethod
     def read(cls, folder: Path) -> Export:
@@ -63,7 +57,7 @@ class Export:
             if (version := about["version"]) <= FORMAT_VERSION:
                 source, target = about["languages"]
                 spec = ContextSpec(**{name: _frozen(its) for name, its in about["spec"].items()})
-                classifier = dict(np.load(folder / _CLASSIFIER_FILE)) if spec.domains else {}
+                classifier = dict(np.load(folder / CLASSIFIER_FILE)) if spec.domains else {}
         except (ValueError, LookupError, TypeError, AttributeError, OSError, zipfile.BadZipFile):
             raise InputError(f"{folder} is damaged; export the checkpoint again") from None
         if version > FORMAT_VERSION:
@@ -71,16 +65,6 @@ class Export:
         vocabulary = Vocabulary.read(folder, (source, target))
         vocabulary.require_subwords(folder)
         return cls(vocabulary, spec, classifier)
-
-
-def foreign_files(folder: Path) -> list[Path]:
-    """What a folder holds beside an earlier export."""
-    ours: set[str] = set()
-    if is_exported(folder):
-        languages = [path.name.split(".")[1] for path in folder.glob("dict.*.txt")]
-        ours = {EXPORT_FILE, _CLASSIFIER_FILE, *_ENGINE_FILES, *tokeniser_files(languages)}
-        ours |= {f"dict.{language}.txt" for language in languages}
-    return sorted(path for path in folder.iterdir() if path.name not in ours)
 
 
 def _frozen(value: Any) -> Any:

@@ -18,7 +18,10 @@ CODES_FILE = "bpecodes"
 STEPS_FILE = "preprocessing.json"
 STEPS_VERSION = 1
 EXPORT_FILE = "context.json"
+CLASSIFIER_FILE = "domains.npz"
 
+_WEIGHTS_FILE = "model.bin"  # Of an export. It and the next are CTranslate2's.
+_ENGINE_FILES = ("config.json", *(f"{s}_vocabulary.json" for s in ("source", "target", "shared")))
 _USUAL_CHECKPOINTS = ("model.pt", "checkpoint_best.pt", "checkpoint_last.pt")
 _MEMBER = re.compile(r"(.+\.)?model\d\.pt")
 _TRUECASER = re.compile(r"true-?cas|(^|[._-])tc([._-]|$)", re.IGNORECASE)
@@ -41,8 +44,15 @@ def checkpoints_in(model: Path) -> list[Path]:
     return members or found
 
 
+def find_checkpoint(model: Path) -> Path:
+    first, *others = checkpoints_in(model)
+    if others:
+        raise InputError(f"{model} holds an ensemble; name one checkpoint, such as {first.name}")
+    return first
+
+
 def is_exported(model: Path) -> bool:
-    return (model / EXPORT_FILE).is_file() and (model / "model.bin").is_file()
+    return (model / EXPORT_FILE).is_file() and (model / _WEIGHTS_FILE).is_file()
 
 
 def ensemble_in(folder: Path) -> list[Path]:
@@ -52,20 +62,43 @@ def ensemble_in(folder: Path) -> list[Path]:
     return [path for path in _files(folder) if _MEMBER.fullmatch(path.name)]
 
 
+def languages_in(folder: Path) -> list[str]:
+    """Those that it has a dictionary for."""
+    return [path.stem.removeprefix("dict.") for path in folder.glob("dict.*.txt")]
+
+
 def model_files(model: Path) -> list[Path]:
     """The files that a MODEL may be read from."""
     if not model.is_dir():
         return [model]
-    names = re.compile(r".*\.(pt|model|bin|npz)|dict\..+\.txt|.*(code|true-?cas|vocabulary).*")
-    listed = (EXPORT_FILE, STEPS_FILE, "config.json")
-    return [path for path in _files(model) if path.name in listed or names.fullmatch(path.name)]
+    languages = languages_in(model)
+    names = export_names(languages) if is_exported(model) else vocabulary_names(languages)
+    named = [p for p in _files(model) if p.name in names or p.suffix in (".pt", ".model")]
+    return sorted({*named, *_code_files(model, languages), *_truecaser_files(model)})
 
 
-def tokeniser_files(languages: Sequence[str]) -> set[str]:
-    """The names that we write."""
-    own = ("sentencepiece.{}.model", f"{CODES_FILE}.{{}}", "truecase-model.{}")
+def vocabulary_names(languages: Sequence[str]) -> set[str]:
+    """The files that `Vocabulary.write` may write."""
+    own = ("dict.{}.txt", "sentencepiece.{}.model", f"{CODES_FILE}.{{}}", "truecase-model.{}")
     joint = {SUBWORD_FILE, CODES_FILE, STEPS_FILE}
     return joint | {name.format(language) for name in own for language in languages}
+
+
+def export_names(languages: Sequence[str]) -> set[str]:
+    """The files that an export may have."""
+    own = {EXPORT_FILE, CLASSIFIER_FILE, _WEIGHTS_FILE, *_ENGINE_FILES}
+    return own | vocabulary_names(languages)
+
+
+def require_replaceable(folder: Path, names: Collection[str]) -> None:
+    """Refuses a folder to write that holds anything but files with these names."""
+    if files := [path for path in (folder, *folder.parents) if path.exists() and not path.is_dir()]:
+        raise InputError(f"{files[0]} is a file; name a folder to write")
+    for path in sorted(folder.iterdir()) if folder.exists() else ():
+        if not (path.name in names and path.is_file()):
+            raise InputError(
+                f"{folder} holds {path.name}, which would be lost; name a new or empty folder"
+            )
 
 
 def read_text(path: Path) -> str:
@@ -99,9 +132,7 @@ def read_codes(
     folder: Path, language: str, languages: Sequence[str], entries: Collection[str]
 ) -> bytes | None:
     """The language's own BPE codes, else those that fit its dictionary best."""
-    suffix = "|".join([*map(re.escape, languages), r"\d+k?", "bpe", "txt"])
-    name = re.compile(rf"(.+[._-])?((bpe)?codes?|bpe(?=\.\d)|bpe\.model)([._-]({suffix}))*")
-    paths = [path for path in _files(folder) if name.fullmatch(path.name.lower())]
+    paths = _code_files(folder, languages)
     texts = {path: read_text(path) for path in _of_language(paths, language) or paths}
     fits = {text: Codes(text, entries, str(path)).fit() for path, text in texts.items()}
     return max(fits, key=fits.__getitem__).lstrip("\n").encode() if fits else None
@@ -153,15 +184,25 @@ def _read_steps(path: Path, languages: Sequence[str]) -> dict[str, Any]:
 
 
 def _read_truecaser(folder: Path, language: str, languages: Sequence[str]) -> str:
-    """Truecased text often lies beside the model under a like name, so the first line decides."""
-    paths = [path for path in _files(folder) if _TRUECASER.search(path.name)]
-    paths = [path for path in paths if _TRUECASER_LINE.fullmatch(_first_line(path))]
+    paths = _truecaser_files(folder)
     joint = [p for p in paths if not any(_of_language([p], other) for other in languages)]
     found = _of_language(paths, language) or joint
     found = [path for path in found if path.suffix == f".{language}"] or found
     if len(found) > 1:
         raise InputError(f"{folder} has several truecasing models for {language}; keep one")
     return read_text(found[0]) if found else ""
+
+
+def _code_files(folder: Path, languages: Sequence[str]) -> list[Path]:
+    suffix = "|".join([*map(re.escape, languages), r"\d+k?", "bpe", "txt"])
+    name = re.compile(rf"(.+[._-])?((bpe)?codes?|bpe(?=\.\d)|bpe\.model)([._-]({suffix}))*")
+    return [path for path in _files(folder) if name.fullmatch(path.name.lower())]
+
+
+def _truecaser_files(folder: Path) -> list[Path]:
+    """Truecased text often lies beside the model under a like name, so the first line decides."""
+    paths = [path for path in _files(folder) if _TRUECASER.search(path.name)]
+    return [path for path in paths if _TRUECASER_LINE.fullmatch(_first_line(path))]
 
 
 def _first_line(path: Path) -> str:

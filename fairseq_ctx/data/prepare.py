@@ -4,6 +4,7 @@ import logging
 import random
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from fairseq_ctx.corpus.inputs import Corpus
 from fairseq_ctx.data.binary import SentenceWriter, fingerprint
 from fairseq_ctx.data.bulk import BulkEncoder
 from fairseq_ctx.data.databin import INDEX_SUFFIX, Split, fingerprints
-from fairseq_ctx.data.folders import tokeniser_files
+from fairseq_ctx.data.folders import require_replaceable, vocabulary_names
 from fairseq_ctx.data.index import DocumentIndex, IndexBuilder
 from fairseq_ctx.data.vocabulary import UNK, Vocabulary
 from fairseq_ctx.errors import InputError
@@ -28,21 +29,11 @@ _VOCABULARY_SAMPLE = 4_000_000  # Sentences that SentencePiece sees at most.
 
 def check_replaceable(out: Path, splits: Iterable[str], languages: tuple[str, str]) -> None:
     """Refuses a folder with anything but an earlier version of what `prepare` is to write."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"{out} is a file; name a folder to write")
     stems = [f"{split}.{'-'.join(languages)}" for split in splits]
     indexes = {stem + INDEX_SUFFIX for stem in stems}
-    ours = tokeniser_files(languages) | indexes
-    for language in languages:
-        ours.add(f"dict.{language}.txt")
-        ours |= {f"{stem}.{language}.{kind}" for stem in stems for kind in ("bin", "idx")}
-    present = sorted(out.iterdir()) if out.exists() else []
-    was_prepared = any(path.name in indexes for path in present)
-    for path in present:
-        if not (was_prepared and path.name in ours and path.is_file()):
-            raise InputError(
-                f"{out} holds {path.name}, which would be lost; name a new or empty folder"
-            )
+    sides = set(map(".".join, product(stems, languages, ("bin", "idx"))))
+    was_prepared = any((out / name).is_file() for name in indexes)
+    require_replaceable(out, vocabulary_names(languages) | indexes | sides if was_prepared else ())
 
 
 def learn_vocabulary(

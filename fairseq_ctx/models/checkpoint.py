@@ -19,7 +19,7 @@ from fairseq.models.transformer import TransformerModel
 
 from fairseq_ctx.compat.checkpoints import trusted_loading, unregistered_name
 from fairseq_ctx.data.databin import find_languages
-from fairseq_ctx.data.folders import checkpoints_in
+from fairseq_ctx.data.folders import checkpoints_in, languages_in
 from fairseq_ctx.data.spec import ContextSpec
 from fairseq_ctx.data.vocabulary import Vocabulary
 from fairseq_ctx.errors import InputError
@@ -98,13 +98,6 @@ def settings_of(args: Namespace, spec: ContextSpec) -> dict[str, Any]:
         option.name: getattr(args, option.name) for option in architectures()[args.arch].options
     }
     return {"arch": args.arch, **asdict(spec), **options}
-
-
-def find_checkpoint(model: Path) -> Path:
-    first, *others = checkpoints_in(model)
-    if others:
-        raise InputError(f"{model} holds an ensemble; name one checkpoint, such as {first.name}")
-    return first
 
 
 def read_checkpoint(path: Path, *, trust: bool = False) -> dict[str, Any]:
@@ -194,11 +187,9 @@ def _stock_vocabulary(path: Path, task: Any, data: Path | None) -> Vocabulary:
 
 def _named_languages(path: Path, folder: Path) -> tuple[str, str]:
     """The pair of dictionaries in the name of the model's folder, as in `wmt19.en-de.ensemble`."""
-    languages = [file.name[len("dict.") : -len(".txt")] for file in folder.glob("dict.*.txt")]
-    for source, target in permutations(languages, 2):
-        if re.search(
-            rf"(?<![a-z]){re.escape(f'{source}-{target}')}(?![a-z])", folder.resolve().name
-        ):
+    for source, target in permutations(languages_in(folder), 2):
+        pair = re.escape(f"{source}-{target}")
+        if re.search(rf"(?<![a-z]){pair}(?![a-z])", folder.resolve().name):
             return source, target
     raise InputError(
         f"{path} names no languages; name its data-bin with --model-data, or put the pair into "
