@@ -114,7 +114,8 @@ def read_sentencepiece(folder: Path, language: str) -> bytes | None:
     """Takes the model by our name for it, else the language's own, else the only one."""
     models = [p for p in _files(folder) if p.suffix == ".model" and not _TRUECASER.search(p.name)]
     named = [path for path in models if path.name == SUBWORD_FILE]
-    own = [path for path in models if language in path.name.replace("_", ".").split(".")]
+    code = re.compile(rf"(^|[._]){re.escape(language)}[._]")
+    own = [path for path in models if code.search(path.name)]
     found = named or own or models
     if not found:
         return None

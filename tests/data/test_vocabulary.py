@@ -25,11 +25,12 @@ def test_subwords_without_their_model_are_refused(piece, file, tmp_path):
         Vocabulary(("en", "de"), pieces, pieces).require_subwords(tmp_path)
 
 
-def test_one_subword_model_per_language_survives_writing(tmp_path):
-    source, target = (Vocabulary.train([t] * 9, 50, ("en", "de")).source for t in ("ab", "cd"))
-    vocabulary = Vocabulary(("en", "de"), source, target)
+@pytest.mark.parametrize("languages", [("en", "de"), ("en", "zh_CN")])
+def test_one_subword_model_per_language_survives_writing(languages, tmp_path):
+    source, target = (Vocabulary.train([t] * 9, 50, languages).source for t in ("ab", "cd"))
+    vocabulary = Vocabulary(languages, source, target)
     vocabulary.write(tmp_path)
-    assert Vocabulary.read(tmp_path, ("en", "de")) == vocabulary
+    assert Vocabulary.read(tmp_path, languages) == vocabulary
 
 
 @pytest.mark.parametrize("pieces", ["▁ein ▁Geld haus . ▁Ja", "ein Geld@@ haus . Ja"])
