@@ -10,6 +10,7 @@ import numpy as np
 
 from fairseq_ctx.corpus.document import Document
 from fairseq_ctx.corpus.lines import describe_lines
+from fairseq_ctx.data.bpe import JOINER
 from fairseq_ctx.data.databin import Split
 from fairseq_ctx.data.vocabulary import UNK, Lexicon
 from fairseq_ctx.errors import InputError
@@ -59,7 +60,7 @@ def check_same_text(split: Split, documents: Sequence[Document], origin: Path) -
 def _spell(pieces: Sequence[str | None], text: str) -> bool:
     """An unknown piece, or a piece that is a byte, stands for any letters."""
     known = "".join("\0" if piece is None or piece.startswith("<0x") else piece for piece in pieces)
-    first, *others = (_letters(part.replace("@@", "")) for part in known.split("\0"))
+    first, *others = (_letters(part.replace(JOINER, "")) for part in known.split("\0"))
     letters = _letters(text)
     if not others or not letters.startswith(first):
         return letters == first

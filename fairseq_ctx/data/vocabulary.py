@@ -66,10 +66,11 @@ class Lexicon:
     def words(self, ids: Sequence[int]) -> list[slice]:
         """Where each word of a sentence lies among its subwords."""
         pieces = [self.entries[i] for i in ids]
-        if self._marks_starts:
+        if self.marks_starts:
             starts = [n for n, piece in enumerate(pieces) if not n or _starts_word(piece)]
         else:
-            starts = [n for n in range(len(pieces)) if not n or not pieces[n - 1].endswith("@@")]
+            joined = [piece.endswith(bpe.JOINER) for piece in pieces]
+            starts = [n for n in range(len(pieces)) if not n or not joined[n - 1]]
         return list(map(slice, starts, [*starts[1:], len(pieces)]))
 
     def first_difference(self, other: Lexicon) -> str | None:
@@ -84,6 +85,16 @@ class Lexicon:
     def has_codes(self) -> bool:
         """A SentencePiece model starts with the byte of a line feed, and no codes do."""
         return self.subwords is not None and not self.subwords.startswith(b"\n")
+
+    @cached_property
+    def marks_starts(self) -> bool:
+        """A stray mark of the other style, as web text leaves in a dictionary, does not decide."""
+        starts = sum(entry.startswith("▁") for entry in self.entries)
+        return starts > sum(entry.endswith(bpe.JOINER) for entry in self.entries)
+
+    @cached_property
+    def marks_joins(self) -> bool:
+        return not self.marks_starts and any(e.endswith(bpe.JOINER) for e in self.entries)
 
     @cached_property
     def cuts_word_by_word(self) -> bool:
@@ -109,16 +120,6 @@ class Lexicon:
         if self.has_codes:
             return [self._codes.cut(text.split()) for text in texts]
         return self._processor.encode(list(texts), out_type=str)
-
-    @cached_property
-    def _marks_starts(self) -> bool:
-        """A stray mark of the other style, as web text leaves in a dictionary, does not decide."""
-        starts = sum(entry.startswith("▁") for entry in self.entries)
-        return starts > sum(entry.endswith(bpe.JOINER) for entry in self.entries)
-
-    @cached_property
-    def _marks_joins(self) -> bool:
-        return not self._marks_starts and any(e.endswith(bpe.JOINER) for e in self.entries)
 
     @cached_property
     def _codes(self) -> bpe.Codes:
@@ -216,8 +217,8 @@ class Vocabulary:
     def require_subwords(self, model: Path) -> None:
         """Refuses a vocabulary of subwords that lacks the model to cut text into them."""
         for lexicon in (self.source, self.target):
-            if lexicon.subwords is None and (lexicon._marks_starts or lexicon._marks_joins):
-                file = folders.SUBWORD_FILE if lexicon._marks_starts else folders.CODES_FILE
+            if lexicon.subwords is None and (lexicon.marks_starts or lexicon.marks_joins):
+                file = folders.SUBWORD_FILE if lexicon.marks_starts else folders.CODES_FILE
                 raise InputError(
                     f"{model}: its dictionaries hold subwords, but no {file} lies beside them"
                 )
@@ -257,7 +258,7 @@ def _read_lexicon(folder: Path, language: str, languages: tuple[str, str]) -> Le
         if not (token and count.removeprefix("-").isdecimal()):
             raise InputError(f"{path}, line {number:,}: expected a token and its count")
         counts[token] = int(count)
-    if Lexicon(text)._marks_joins:
+    if Lexicon(text).marks_joins:
         codes = folders.read_codes(folder, language, languages, counts)
         moses = folders.read_moses(folder, language, languages, counts) if codes else None
         return Lexicon(text, codes, moses)

@@ -8,6 +8,7 @@ from itertools import accumulate
 import numpy as np
 
 from fairseq_ctx.annotate.words import spans
+from fairseq_ctx.data.bpe import JOINER
 from fairseq_ctx.data.vocabulary import UNK, Lexicon
 
 
@@ -39,8 +40,8 @@ class Words:
 def spell(lexicon: Lexicon) -> list[str]:
     """Each id's part of a sentence's text, with the spaces around it."""
     entries = lexicon.entries[UNK + 1 :]
-    if any(entry.startswith("▁") for entry in entries):
+    if lexicon.marks_starts:
         parts = [entry.replace("▁", " ") for entry in entries]
     else:  # Whole words or BPE, perhaps with Moses's escapes.
-        parts = [html.unescape(e[:-2] if e.endswith("@@") else f"{e} ") for e in entries]
+        parts = [html.unescape(f"{e} ".removesuffix(f"{JOINER} ")) for e in entries]
     return ["\ufffd"] * (UNK + 1) + parts

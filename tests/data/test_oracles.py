@@ -120,8 +120,9 @@ def test_marks_and_hints_never_outrun_the_positions(positions):
     assert len(windows.cut(documents.example(1, windows)).source) <= positions
 
 
-def test_words_are_whole_in_bpe_with_moses_escapes():
-    lexicon = Lexicon("it 1\n&apos;s 1\nb@@ 1\n")
+@pytest.mark.parametrize("stray", ["", "▁ 1\n"])
+def test_words_are_whole_in_bpe_with_moses_escapes(stray):
+    lexicon = Lexicon(f"it 1\n&apos;s 1\nb@@ 1\nun@@ 1\n{stray}")
     words = Words(np.array([4, 5, 6, 4, EOS]), spell(lexicon))
     assert (words.lower[0], words.lower[-1]) == ("it", "bit")
     assert words.marked([0, len(words.lower) - 1], 99).tolist() == [99, 4, 5, 99, 6, 4, EOS]
