@@ -18,6 +18,7 @@ from fairseq_ctx.errors import InputError
 from fairseq_ctx.extras import require
 
 FORMAT_VERSION = 1
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError, OSError, EOFError, zipfile.BadZipFile
 
 
 def ctranslate2() -> Any:
@@ -58,7 +59,7 @@ class Export:
                 source, target = about["languages"]
                 spec = ContextSpec(**{name: _frozen(its) for name, its in about["spec"].items()})
                 classifier = dict(np.load(folder / CLASSIFIER_FILE)) if spec.domains else {}
-        except (ValueError, LookupError, TypeError, AttributeError, OSError, zipfile.BadZipFile):
+        except _DAMAGE:
             raise InputError(f"{folder} is damaged; export the checkpoint again") from None
         if version > FORMAT_VERSION:
             raise InputError(f"{folder} has format version {version}; upgrade fairseq_ctx")

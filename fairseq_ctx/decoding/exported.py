@@ -28,8 +28,9 @@ class ExportedEngine:
         self.vocabulary = self._export.vocabulary
         self.windows = Windows(self._export.spec, self.vocabulary)
         kind, _, number = str(device or "auto").partition(":")
+        library = ctranslate2()
         try:
-            self.translator = ctranslate2().Translator(
+            self.translator = library.Translator(
                 str(folder),
                 kind,
                 device_index=int(number or 0),

@@ -85,6 +85,20 @@ def test_the_domain_classifier_comes_along(tmp_path):
     np.testing.assert_allclose(ours, theirs, atol=1e-3)
 
 
+def test_an_empty_classifier_file_is_damage(tmp_path):
+    engine_of(random_model("ctx_sentence", domains=("a", "b")), tmp_path)
+    write(tmp_path / "exported/domains.npz", "")
+    with pytest.raises(InputError, match="is damaged"):
+        ExportedEngine(tmp_path / "exported", "cpu")
+
+
+def test_a_missing_extra_is_not_blamed_on_the_folder(tmp_path, monkeypatch):
+    engine_of(random_model("ctx_sentence"), tmp_path)
+    monkeypatch.setitem(sys.modules, "ctranslate2", None)
+    with pytest.raises(InputError, match=r"^an exported model needs the module ctranslate2"):
+        ExportedEngine(tmp_path / "exported", "cpu")
+
+
 def test_documents_conversations_and_scores_are_the_checkpoint_s(exported, trained, toy):
     checkpoint, table = trained("ctx_concat"), toy / "test.tsv"
     for flags in ("", "--beam 1", "--target-context-from gold"):
