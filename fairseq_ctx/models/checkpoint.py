@@ -140,6 +140,7 @@ def as_our_architecture(saved: Any, origin: str) -> Namespace:
     fill_defaults(args)
     check_supported(args, f"{origin} uses")
     args.arch = args._name = "ctx_sentence"
+    args.freeze = "none"
     return args
 
 

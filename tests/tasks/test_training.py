@@ -63,6 +63,11 @@ def test_resuming_with_another_window_is_refused(data_bin, tmp_path):
         train(data_bin, tmp_path, f"--arch ctx_concat {SIZES} --max-update 2 --source-context 2")
 
 
+def test_restoring_a_stock_checkpoint_points_to_init_from(data_bin, base, tmp_path):
+    with pytest.raises(SystemExit, match=r"--arch ctx_sentence, not ctx_concat.*use --init-from"):
+        train(data_bin, tmp_path, "--arch ctx_concat --restore-file", base / "model.pt")
+
+
 @pytest.mark.parametrize(
     ("arch", "kept"),
     [
