@@ -75,6 +75,10 @@ class LossDataset(DocumentDataset):
         if too_long.any():
             lines = describe_lines((np.flatnonzero(too_long) + 1).tolist())
             logger.warning("%s, %s: longer than the model's positions; left out", name, lines)
+        # For each line, whether its prefix is free of the chat turns that have no loss.
+        unlearned = documents.index.reverse & (self.weights == 0)
+        in_prefix = windows.target_size if windows.spec.has_prefix and unlearned.any() else 0
+        self.learns_context = self._threads.sums(unlearned, in_prefix) == 0
         self._drafts: Translations | None = None
         self._draft_share = 0.0
         self._rivals: Callable[[int], list[Rival]] = lambda line: []
@@ -121,17 +125,12 @@ class LossDataset(DocumentDataset):
                     examples.append(replace(twin, target=drafts(example.id), scored=False))
         return examples
 
-    def learns_context(self, line: int) -> bool:
-        """Whether the target window is free of the chat turns that have no loss."""
-        before = self._threads.before(
-            line, self._windows.target_size * self._windows.spec.has_prefix
-        )
-        return not any(self.documents.index.reverse[i] and not self.weights[i] for i in before)
-
     def _example(self, line: int, drafts: Translations | None) -> Example:
         example = self.documents.example(line, self._windows, drafts)
-        learns = drafts is None and self.learns_context(line)
-        return replace(example, learns_context=learns, rivals=self._rivals(line))
+        learns, rivals = drafts is None and bool(self.learns_context[line]), self._rivals(line)
+        if learns and not rivals:
+            return example
+        return replace(example, learns_context=learns, rivals=rivals)
 
     def _context(self, line: int, draw: tuple[int, int]) -> Translations | None:
         if self._drafts and np.random.default_rng([*draw, line, 1]).random() < self._draft_share:

@@ -24,7 +24,7 @@ class Validation:
             replace(
                 example,
                 scored=bool(self._scored[example.id]),
-                learns_context=self._dataset.learns_context(example.id),
+                learns_context=bool(self._dataset.learns_context[example.id]),
             )
             for example in self._for_loss.examples(lines.tolist())
         ]

@@ -131,6 +131,15 @@ def test_an_epoch_has_each_sentence_once_within_a_budget_that_counts_context(bud
         assert len(batch) == 1 or len(batch) * longest <= budget
 
 
+def test_a_window_with_a_turn_that_has_no_loss_is_not_learned():
+    documents = corpus(5, 2)
+    documents.index.reverse[[1, 4]] = True
+    forward = 1.0 * ~documents.index.reverse
+    dataset = LossDataset(documents, windows(target_context=2), "train", forward)
+    examples = dataset.examples(np.flatnonzero(forward), (1, 1))
+    assert [example.id for example in examples if not example.learns_context] == [2, 3]
+
+
 def test_waves_take_one_sentence_of_each_document():
     batches = batches_in_waves(np.arange(6), corpus(1, 2, 3).index, np.ones(6, int), 100, None)
     assert [batch.tolist() for batch in batches] == [[0, 1, 3], [2, 4], [5]]
