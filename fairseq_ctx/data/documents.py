@@ -5,9 +5,11 @@ from __future__ import annotations
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
+from fairseq_ctx.corpus import inputs
 from fairseq_ctx.corpus.document import Document
 from fairseq_ctx.data.annotations import Annotations
 from fairseq_ctx.data.binary import SentenceFile
@@ -15,10 +17,11 @@ from fairseq_ctx.data.databin import Split
 from fairseq_ctx.data.example import BLANK, Evidence, Example
 from fairseq_ctx.data.index import DocumentIndex
 from fairseq_ctx.data.threads import Threads
-from fairseq_ctx.data.vocabulary import Vocabulary
+from fairseq_ctx.data.vocabulary import Lexicon, Vocabulary
 from fairseq_ctx.data.window import Windows
 
 _POOLED_COST = 10  # Pooled tokens that count as one in a batch's budget.
+_CHUNK = 10_000  # Translations encoded at a time.
 
 Translations = Callable[[int], np.ndarray]  # By line.
 
@@ -79,6 +82,12 @@ class EncodedDocuments:
 
     def __len__(self) -> int:
         return len(self.source)
+
+    def read_translations(self, path: Path, lexicon: Lexicon, name: str) -> SentenceList:
+        """A translation of each line, from a text file. Messages call the documents `name`."""
+        lines = inputs.read_translations(path, self.index.lengths, name)
+        chunks = (lines[start : start + _CHUNK] for start in range(0, len(lines), _CHUNK))
+        return SentenceList(ids for chunk in chunks for ids in lexicon.encode(chunk))
 
     def known_turns(self) -> np.ndarray:
         """Whether each line was written in the target language, and so is only context."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from fairseq_ctx.data.example import Evidence, Example
 from fairseq_ctx.decoding.engine import Hypothesis, Model
-from fairseq_ctx.decoding.reader import announce_oracle, warn_of_unseen
+from fairseq_ctx.decoding.notices import announce_oracle, warn_of_unseen
 from fairseq_ctx.decoding.search import Search
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,8 @@ import numpy as np
 from fairseq_ctx.data.documents import EncodedDocuments, Sentences
 from fairseq_ctx.data.wave import batches_by_size, batches_in_waves
 from fairseq_ctx.decoding.engine import Hypothesis, Model, Views
-from fairseq_ctx.decoding.reader import Reader, announce_oracle, warn_of_unseen
+from fairseq_ctx.decoding.notices import announce_oracle, warn_of_unseen
+from fairseq_ctx.decoding.reader import Reader
 from fairseq_ctx.decoding.search import Search
 from fairseq_ctx.errors import InputError
 

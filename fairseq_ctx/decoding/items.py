@@ -11,7 +11,7 @@ from fairseq_ctx.data.documents import SentenceList
 from fairseq_ctx.data.example import BLANK, Evidence, Example, lined_up
 from fairseq_ctx.data.wave import batches_by_size
 from fairseq_ctx.decoding.engine import Engine, Model, Views
-from fairseq_ctx.decoding.reader import announce_oracle, warn_of_unseen
+from fairseq_ctx.decoding.notices import announce_oracle, warn_of_unseen
 from fairseq_ctx.decoding.search import Search
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.progress import progress

@@ -9,7 +9,8 @@ from omegaconf import OmegaConf
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import atomic_file
 from fairseq_ctx.models.checkpoint import SavedModel, read_checkpoint, to_task_state
-from fairseq_ctx.models.sizes import SIZES, flag
+from fairseq_ctx.models.options import flag
+from fairseq_ctx.models.sizes import SIZES
 
 
 def average(paths: Sequence[Path], out: Path, *, data: Path | None, trust: bool) -> None:

@@ -11,7 +11,7 @@ from fairseq_ctx.data.vocabulary import BOS, EOS, UNK
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import atomic_folder
 from fairseq_ctx.models.checkpoint import SavedModel
-from fairseq_ctx.models.sizes import flag
+from fairseq_ctx.models.options import flag
 
 _ARCHITECTURES = ("ctx_sentence", "ctx_concat")
 _ACTIVATIONS = {

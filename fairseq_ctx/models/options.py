@@ -1,9 +1,14 @@
-"""Flags that only some architectures take."""
+"""Flags: how one is spelt, and those that only some architectures take."""
 
 from argparse import ArgumentParser, ArgumentTypeError
 from dataclasses import dataclass
 
-from fairseq_ctx.models.sizes import flag
+_TAG_FLAGS = {"speakers": "--speaker-tags", "domains": "--domain-tags"}
+
+
+def flag(name: str) -> str:
+    """How the command line spells a setting."""
+    return _TAG_FLAGS.get(name) or "--" + name.replace("_", "-")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from argparse import Namespace
 from fairseq.models.transformer import base_architecture
 
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.models.options import flag
 
 _PER_SIDE = (
     "embed_dim",
@@ -45,11 +46,6 @@ _UNSUPPORTED = (
     "scale_resids",
 )
 _POSITIONS = {"encoder": "max_source_positions", "decoder": "max_target_positions"}
-_TAG_FLAGS = {"speakers": "--speaker-tags", "domains": "--domain-tags"}
-
-
-def flag(name: str) -> str:
-    return _TAG_FLAGS.get(name) or "--" + name.replace("_", "-")
 
 
 def inherit_sizes(args: Namespace, base: Namespace, origin: str) -> None:

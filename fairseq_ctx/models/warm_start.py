@@ -9,8 +9,7 @@ from fairseq_ctx.data.spec import FUTURE, MARKER, MASK, ORACLE_MARK, SEPARATOR
 from fairseq_ctx.data.vocabulary import EOS
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel, is_context_weight
-from fairseq_ctx.models.options import CONTEXT_INIT
-from fairseq_ctx.models.sizes import flag
+from fairseq_ctx.models.options import CONTEXT_INIT, flag
 
 logger = logging.getLogger(__name__)
 

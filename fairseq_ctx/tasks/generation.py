@@ -7,48 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from fairseq_ctx.corpus.inputs import read_translations
 from fairseq_ctx.data.dataset import DecodingDataset
-from fairseq_ctx.data.documents import EncodedDocuments, SentenceList, Sentences
-from fairseq_ctx.data.spec import ALL
-from fairseq_ctx.data.vocabulary import EOS, Lexicon
-from fairseq_ctx.data.window import Windows
+from fairseq_ctx.data.documents import EncodedDocuments, Sentences
+from fairseq_ctx.data.vocabulary import EOS
 from fairseq_ctx.decoding.documents import DocumentDecoder
 from fairseq_ctx.decoding.engine import Hypothesis
 from fairseq_ctx.decoding.pytorch.engine import TorchEngine
 from fairseq_ctx.decoding.search import Search
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel
-from fairseq_ctx.models.sizes import flag
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
-from fairseq_ctx.tasks.specification import SIDES
 
 logger = logging.getLogger(__name__)
-
-_FIXED = ("target_context_into", "context_speakers", "position_shift", "context_offset")
-
-
-def narrow_window(model: ContextModel, cfg: DocumentTranslationConfig) -> None:
-    """Keeps the checkpoint's window, unless the command line asks for a narrower one."""
-    spec, sizes = model.windows.spec, []
-    for name in (*SIDES, *_FIXED, "offline_block"):
-        given, trained = getattr(cfg, name), getattr(spec, name)
-        narrower = name in SIDES and given is not None and 0 <= given <= trained < ALL
-        same = str(given).replace("document", str(ALL)) == str(trained)
-        if not (given is None or narrower or same):
-            trained = "all" if trained == ALL else trained
-            raise InputError(f"{flag(name)} is {given}, but the model was trained with {trained}")
-        sizes.append(given if narrower else trained)
-    model.windows = Windows(spec, model.vocabulary, (sizes[0], sizes[1], sizes[2]))
-
-
-def read_encoded(path: str, documents: EncodedDocuments, lexicon: Lexicon, name: str) -> Sentences:
-    """A translation of each of the documents' lines, from a text file."""
-    lines = read_translations(Path(path), documents.index.lengths, name)
-    chunks = (
-        lexicon.encode(lines[start : start + 10_000]) for start in range(0, len(lines), 10_000)
-    )
-    return SentenceList(ids for chunk in chunks for ids in chunk)
 
 
 class Generation:
@@ -120,7 +90,7 @@ class Generation:
             return None
         if origin != "gold":
             lexicon = self._models[0].vocabulary.target
-            return read_encoded(origin, self._documents, lexicon, self._name)
+            return self._documents.read_translations(Path(origin), lexicon, self._name)
         if self._documents.target is None:
             raise InputError(f"--target-context-from gold: {self._name} has no target side")
         logger.info("target context comes from the references")

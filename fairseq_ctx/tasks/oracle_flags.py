@@ -11,7 +11,7 @@ from fairseq_ctx.annotate.words import base_language
 from fairseq_ctx.data.spec import ContextSpec
 from fairseq_ctx.data.vocabulary import Vocabulary
 from fairseq_ctx.errors import InputError
-from fairseq_ctx.models.sizes import flag
+from fairseq_ctx.models.options import flag
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
 
 

@@ -1,4 +1,4 @@
-"""Turns a training command's flags into a context specification, refusing what cannot be."""
+"""Turns a command's flags into a context specification, refusing what cannot be."""
 
 import logging
 from argparse import Namespace
@@ -11,10 +11,11 @@ import numpy as np
 from fairseq_ctx.data.index import DocumentIndex
 from fairseq_ctx.data.spec import ALL, FUTURE, SEPARATOR, ContextSpec
 from fairseq_ctx.data.vocabulary import Vocabulary
+from fairseq_ctx.data.window import Windows
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel, all_options, architectures
 from fairseq_ctx.models.checkpoint import SavedModel
-from fairseq_ctx.models.sizes import flag
+from fairseq_ctx.models.options import flag
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
 from fairseq_ctx.tasks.oracle_flags import with_oracle
 
@@ -23,6 +24,11 @@ logger = logging.getLogger(__name__)
 SIDES = ("source_context", "target_context", "future_context")
 _CACHE_LEAD_IN = 16  # For a model whose window has no end.
 _MOST_TAGS = 256
+# What decoding may restate, and not change.
+_FIXED = (
+    *("target_context_into", "context_speakers", "offline_block"),
+    *("position_shift", "context_offset"),
+)
 
 Kind = type[ContextModel]
 
@@ -98,6 +104,20 @@ def specification(
     _check_window(args.arch, spec, cfg)
     _check_signals(args.arch, spec, cfg)
     return spec
+
+
+def narrow_window(model: ContextModel, cfg: DocumentTranslationConfig) -> None:
+    """Decoding keeps the checkpoint's window, unless the command line asks for a narrower one."""
+    spec, sizes = model.windows.spec, list(model.windows.size)
+    for name in (*SIDES, *_FIXED):
+        given, trained = getattr(cfg, name), getattr(spec, name)
+        if given is None or str(given).replace("document", str(ALL)) == str(trained):
+            continue
+        if not (name in SIDES and 0 <= given <= trained < ALL):
+            trained = "all" if trained == ALL else trained
+            raise InputError(f"{flag(name)} is {given}, but the model was trained with {trained}")
+        sizes[SIDES.index(name)] = given
+    model.windows = Windows(spec, model.vocabulary, (sizes[0], sizes[1], sizes[2]))
 
 
 def _check_window(arch: str, spec: ContextSpec, cfg: DocumentTranslationConfig) -> None:

@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from fairseq import utils
@@ -12,11 +13,10 @@ from fairseq_ctx.data.databin import Split
 from fairseq_ctx.data.dataset import LossDataset
 from fairseq_ctx.data.documents import EncodedDocuments
 from fairseq_ctx.data.weights import line_weights
-from fairseq_ctx.decoding.reader import warn_of_unseen
+from fairseq_ctx.decoding.notices import warn_of_unseen
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
-from fairseq_ctx.tasks.generation import read_encoded
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,8 @@ def training_dataset(
         if len(files) != len(utils.split_paths(cfg.data)):
             raise InputError("--train-context-from needs one file for each data-bin, joined by ':'")
         share = 0.5 if cfg.train_context_share is None else cfg.train_context_share
-        dataset.mix_in(read_encoded(files[shard], documents, model.vocabulary.target, name), share)
+        drafts = documents.read_translations(Path(files[shard]), model.vocabulary.target, name)
+        dataset.mix_in(drafts, share)
     return dataset
 
 

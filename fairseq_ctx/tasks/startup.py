@@ -13,7 +13,8 @@ from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel, architectures
 from fairseq_ctx.models.checkpoint import SavedModel, settings_of
 from fairseq_ctx.models.domains import fit_classifier
-from fairseq_ctx.models.sizes import flag, inherit_sizes
+from fairseq_ctx.models.options import flag
+from fairseq_ctx.models.sizes import inherit_sizes
 from fairseq_ctx.models.warm_start import freeze, warm_start
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
 from fairseq_ctx.tasks.specification import SIDES, check_model_flags, specification

@@ -33,13 +33,14 @@ from fairseq_ctx.models.checkpoint import (
     sentence_spec,
     to_task_state,
 )
-from fairseq_ctx.models.sizes import flag
+from fairseq_ctx.models.options import flag
 from fairseq_ctx.optim.plateau import Plateau
 from fairseq_ctx.tasks.bleu import ValidationBleu, log_bleu
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
-from fairseq_ctx.tasks.generation import Generation, narrow_window
+from fairseq_ctx.tasks.generation import Generation
 from fairseq_ctx.tasks.hypotheses import Printable, printable
 from fairseq_ctx.tasks.interactive import Interactive, JoiningPieces
+from fairseq_ctx.tasks.specification import narrow_window
 from fairseq_ctx.tasks.splits import training_dataset, validation_dataset
 from fairseq_ctx.tasks.startup import start_training
 from fairseq_ctx.tasks.validation import Validation

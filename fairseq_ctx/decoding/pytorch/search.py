@@ -20,7 +20,7 @@ from fairseq_ctx.errors import InputError
 from fairseq_ctx.kernels.library import takes
 from fairseq_ctx.kernels.search import Shortlist
 from fairseq_ctx.models.base import ContextModel, as_dictionary
-from fairseq_ctx.models.sizes import flag
+from fairseq_ctx.models.options import flag
 
 _BEYOND_BEAM_SEARCH = (
     *("sampling", "sampling_topk", "sampling_topp"),
