@@ -54,7 +54,10 @@ class Conversation:
 
 
 class Translator:
-    """A model or an ensemble, with its vocabulary and window. It takes and returns plain text."""
+    """A model or an ensemble, with its vocabulary and window. It takes and returns plain text.
+
+    Members with an underscore serve the commands too, and are no part of the public interface.
+    """
 
     def __init__(
         self,
@@ -131,10 +134,8 @@ class Translator:
     def _signature(self) -> str:
         windows = [model.windows for model in self._models]
         specs = (its.spec for its in windows if its.spec.needs_references)
-        oracles = "".join(
-            {f"|oracle:{s.oracle_form}-{s.oracle}|uses-references:yes": 0 for s in specs}
-        )
-        return f"window:{','.join(map(str, windows))}{oracles}"
+        oracles = (f"|oracle:{s.oracle_form}-{s.oracle}|uses-references:yes" for s in specs)
+        return f"window:{','.join(map(str, windows))}{''.join(dict.fromkeys(oracles))}"
 
     def _search(self, beam: int, free_context: bool = False) -> Search:
         """Calls and conversations share it, since it holds a copy of the output layer."""

@@ -61,7 +61,7 @@ class ContextCrossEntropy(FairseqCriterion):
             "ntokens": len(nll),
             "current_tokens": current.sum(),
             "nsentences": sentences,
-            "sample_size": sentences if self.sentence_avg else scale.sum(),
+            "sample_size": sample_size,
         }
         return loss, sample_size, log
 

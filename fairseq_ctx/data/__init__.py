@@ -1,4 +1,4 @@
 """From text to what a model sees: vocabulary, document index, context windows and batches.
 
-`vocabulary`, `index`, `binary`, `prepare`, `window` and `wave` need no PyTorch.
+Only `packing`, `batch` and `dataset` need PyTorch.
 """

@@ -71,16 +71,13 @@ def fingerprint(prefix: Path) -> str:
     return digest.hexdigest()
 
 
-def token_type(vocabulary_size: int) -> np.dtype:
-    return np.dtype(_TYPES[_type_code(vocabulary_size)])
-
-
 class SentenceWriter:
     """Writes the files that `fairseq-preprocess` would, as they come. Use it in a `with` block."""
 
     def __init__(self, prefix: Path, vocabulary_size: int) -> None:
         self._prefix, self._count = prefix, 0
-        self._code, self._type = _type_code(vocabulary_size), token_type(vocabulary_size)
+        self._code = 8 if vocabulary_size < 65_500 else 9
+        self._type = np.dtype(_TYPES[self._code])
 
     def __enter__(self) -> SentenceWriter:
         self._tokens = Path(f"{self._prefix}.bin").open("wb")
@@ -109,10 +106,6 @@ class SentenceWriter:
                 start += int(sizes.sum())
             index.seek(0)
             index.write(_HEADER.pack(_MAGIC, 1, self._code, self._count))
-
-
-def _type_code(vocabulary_size: int) -> int:
-    return 8 if vocabulary_size < 65_500 else 9
 
 
 def _blocks(file: BinaryIO, start: int, size: int) -> Iterator[bytes]:

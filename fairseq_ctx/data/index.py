@@ -103,9 +103,6 @@ class IndexBuilder:
         }
         self._append("starts", [0])
 
-    def add(self, document: Document, file: str) -> None:
-        self.extend([document], file)
-
     def extend(self, documents: Sequence[Document], file: str) -> None:
         if not documents:
             return

@@ -53,6 +53,11 @@ class ContextSpec:
         return self.target_context > 0 and in_decoder and not self.stateful
 
     @property
+    def encoded_before(self) -> int:
+        """How many earlier sentences, of either side, an encoder reads at most."""
+        return self.source_context + (0 if self.has_prefix else self.target_context)
+
+    @property
     def needs_references(self) -> bool:
         """Whether even decoding takes an oracle from them."""
         return bool(self.oracle) and self.oracle_form != "fair" and not self.oracle_schedule
@@ -76,9 +81,10 @@ class ContextSpec:
     def source_symbols(self) -> list[str]:
         """The symbols that are added after the source dictionary, in the order of their ids."""
         apart = self.source_context_into not in ("source", "state")
-        joined = self.source_context + (0 if self.has_prefix else self.target_context)
+        separated = self.encoded_before > apart or bool(self.oracle and not apart)
+        pronouns = self.oracle_words[1] if self.oracle_symbols else ()
         needed = {
-            SEPARATOR: (joined > apart or bool(self.oracle and not apart)) and not self.stateful,
+            SEPARATOR: separated and not self.stateful,
             MARKER: apart,
             MASK: self.coword_dropout > 0,
             FUTURE: self.future_context > 0,
@@ -88,10 +94,7 @@ class ContextSpec:
             *(symbol for symbol, used in needed.items() if used),
             *(tag("speaker", name) for name in self.speakers),
             *(tag("domain", name) for name in self.domains),
-            *(
-                tag("oracle", word)
-                for word in (self.oracle_words[1] if self.oracle_symbols else ())
-            ),
+            *(tag("oracle", word) for word in pronouns),
         ]
 
     @property

@@ -110,7 +110,7 @@ class Windows:
             return places + spec.position_shift * (passed + ahead)
         # Like EOS, a separator ends a sentence in an encoder and starts one in a decoder.
         passed = passed + is_separator if decoder else passed
-        slots = np.where(ahead, self._slots_before + ahead, passed[-1] - passed)
+        slots = np.where(ahead, spec.encoded_before + ahead, passed[-1] - passed)
         starts = np.searchsorted(passed + ahead, passed + ahead)
         return places - starts + spec.context_offset * slots
 
@@ -140,11 +140,9 @@ class Windows:
         clipped = [_clipped(sentence, length + 1) for sentence in sentences]
         end = self.source_ids.get(SEPARATOR, EOS)
         before = _join(clipped, end)
-        return (
-            _in_a_row([before[:-1], np.asarray(example.hint), [end]])
-            if len(example.hint)
-            else before
-        )
+        if not len(example.hint):
+            return before
+        return _in_a_row([before[:-1], np.asarray(example.hint), [end]])
 
     def _after(self, example: Example, length: int = ALL) -> np.ndarray:
         """The following sentences, each with a symbol in front and no EOS."""
@@ -156,10 +154,6 @@ class Windows:
         before = self._before(example, length)
         before[-1:] = EOS
         return _in_a_row([[self.source_ids[MARKER]], before, self._after(example, length)])
-
-    @property
-    def _slots_before(self) -> int:
-        return self.spec.source_context + (0 if self.spec.has_prefix else self.spec.target_context)
 
     def _source_room(self, example: Example) -> int:
         joined = self.spec.source_context_into == "source"
@@ -180,7 +174,7 @@ class Windows:
             )
             sources += len(example.source_context) * bool(spec.speakers)
             if following:
-                sources += following + spec.context_offset * self._slots_before
+                sources += following + spec.context_offset * spec.encoded_before
             if not spec.has_prefix:
                 sources, targets = sources + targets, 0
             if sources <= source_room and targets <= max(target_room, 0):

@@ -1,1 +1,1 @@
-"""The arithmetic that training runs in, chosen by what the processor has."""
+"""The arithmetic of training and search, chosen by what the processor has."""

@@ -16,13 +16,13 @@ from fairseq_ctx.models.sizes import SIZES
 def average(paths: Sequence[Path], out: Path, *, data: Path | None, trust: bool) -> None:
     """Writes a checkpoint that carries its vocabulary, and no optimiser state."""
     first = SavedModel.open(paths[0], data=data, trust=trust)
-    sums = {name: weight.double() for name, weight in first.build().state_dict().items()}
+    model = first.build()
+    sums = {name: weight.double() for name, weight in model.state_dict().items()}
     for path in paths[1:]:
         other = SavedModel.open(path, data=data, trust=trust)
         _require_alike(first, other)
         for name, weight in other.build().state_dict().items():
             sums[name] += weight
-    model = first.build()
     model.load_state_dict({name: total / len(paths) for name, total in sums.items()})
 
     saved = read_checkpoint(first.path, trust=trust)

@@ -73,13 +73,9 @@ class CacheModel(ContextTransformer):
         history: History | None = None,
         by_sentence: Layout | None = None,
     ) -> Tensor:
-        states, caches = (
-            super().decode(tokens, memories, history, by_sentence),
-            memories["caches"],
-        )
-        for fusion, step in zip(
-            self.context_fusions, _FUSIONS[self.args.cache_fusion], strict=True
-        ):
+        states = super().decode(tokens, memories, history, by_sentence)
+        caches, steps = memories["caches"], _FUSIONS[self.args.cache_fusion]
+        for fusion, step in zip(self.context_fusions, steps, strict=True):
             matched = [caches.read(which, states, by_sentence or tokens.layout) for which in step]
             states = fusion(states, caches.queries, matched)
         return states

@@ -66,10 +66,9 @@ def _words(kind: str, files: str | None, languages: tuple[str, str]) -> tuple[tu
         raise InputError(
             f"--oracle-words takes two files joined by '{os.pathsep}'; one may be blank"
         )
-    lists = []
+    built_in, lists = all_pronouns if kind == "pronoun" else grammar_words, []
     for path, language in zip(paths, languages, strict=True):
         try:
-            built_in = all_pronouns if kind == "pronoun" else grammar_words
             lists.append(read_word_list(Path(path)) if path else built_in(language))
         except InputError as error:
             raise InputError(f"{error}" if path else f"{error}; see --oracle-words") from None

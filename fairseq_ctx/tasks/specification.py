@@ -74,7 +74,7 @@ def specification(
         return value if isinstance(value, int) else str(value)
 
     sizes = {side: setting(side, getattr(kind, side) or 0) for side in SIDES}
-    reach = max(sizes.values()) if kind.source_context_into == "state" else 0
+    reach = max(sizes.values()) if _has_state(kind) else 0
     lead_in = _CACHE_LEAD_IN if reach == ALL else reach
     if same and all(size == getattr(same, side) for side, size in sizes.items()):
         lead_in = same.lead_in
@@ -146,7 +146,7 @@ def _check_window(arch: str, spec: ContextSpec, cfg: DocumentTranslationConfig) 
     if spec.offline_block:
         require(arch, "--offline-block", lambda kind: kind.reads_blocks)
     if spec.lead_in:
-        require(arch, "--lead-in", lambda kind: kind.source_context_into == "state")
+        require(arch, "--lead-in", _has_state)
     if spec.speakers and (spec.future_context or spec.offline_block):
         raise InputError("--speaker-tags is for chat, where no following sentence is known yet")
 
@@ -155,7 +155,7 @@ def _check_signals(arch: str, spec: ContextSpec, cfg: DocumentTranslationConfig)
     if not 0 <= spec.coword_dropout < 1:
         raise InputError(f"--coword-dropout is {spec.coword_dropout}, not from 0 to below 1")
     if spec.sample_context:
-        require(arch, "--sample-context", lambda kind: kind.source_context_into != "state")
+        require(arch, "--sample-context", lambda kind: not _has_state(kind))
     if spec.position_shift and spec.context_offset:
         raise InputError("--position-shift and --context-offset both set the positions; give one")
     for name in ("position_shift", "context_offset"):
@@ -176,8 +176,12 @@ def _check_signals(arch: str, spec: ContextSpec, cfg: DocumentTranslationConfig)
         raise InputError(f"--train-context-share is {cfg.train_context_share}, not from 0 to 1")
 
 
+def _has_state(kind: Kind) -> bool:
+    return kind.source_context_into == "state"
+
+
 def _has_window(kind: Kind) -> bool:
-    return kind.source_context is not None and kind.source_context_into != "state"
+    return kind.source_context is not None and not _has_state(kind)
 
 
 def _has_adjustable(kind: Kind, side: str) -> bool:
@@ -190,8 +194,10 @@ def _has_positions(kind: Kind) -> bool:
 
 
 def _block(text: str | None) -> int | None:
-    if text is None or text == "document":
-        return None if text is None else ALL
+    if text is None:
+        return None
+    if text == "document":
+        return ALL
     if not text.isdecimal():
         raise InputError(f"--offline-block is {text!r}, not a number of sentences or `document`")
     return min(int(text), ALL)

@@ -49,11 +49,12 @@ def training_dataset(
     if cfg.anaphor_weight != 1:
         if not (0 < cfg.anaphor_weight < math.inf and reach):
             raise InputError("--anaphor-weight needs a weight above 0, and a model with context")
-        weights[_decided(split, "--anaphor-weight", range(1, reach + 1))] *= cfg.anaphor_weight
+        _, decided = _annotated(split, "--anaphor-weight", range(1, reach + 1))
+        weights[decided] *= cfg.anaphor_weight
     dataset = LossDataset(documents, model.windows, name, weights)
     if ranking:
-        _decided(split, "--criterion ctx_ranking", range(reach + 1))
-        dataset.rank(Annotations.read(split, "--criterion ctx_ranking"), model.vocabulary.target)
+        annotations, _ = _annotated(split, "--criterion ctx_ranking", range(reach + 1))
+        dataset.rank(annotations, model.vocabulary.target)
     if cfg.train_context_from:
         files = utils.split_paths(cfg.train_context_from)
         if len(files) != len(utils.split_paths(cfg.data)):
@@ -64,12 +65,14 @@ def training_dataset(
     return dataset
 
 
-def _decided(split: Split, purpose: str, distances: range) -> np.ndarray:
-    decided = Annotations.read(split, purpose).decided(distances)
+def _annotated(split: Split, purpose: str, distances: range) -> tuple[Annotations, np.ndarray]:
+    """The annotations, and the lines whose pronoun an antecedent at these distances decides."""
+    annotations = Annotations.read(split, purpose)
+    decided = annotations.decided(distances)
     if not decided.any():
         raise InputError(f"{purpose}: no pronoun of {split} has a known antecedent in the window")
     logger.info("%s: %d sentences have a pronoun that their window decides", purpose, decided.sum())
-    return decided
+    return annotations, decided
 
 
 def validation_dataset(documents: EncodedDocuments, model: ContextModel, name: str) -> LossDataset:

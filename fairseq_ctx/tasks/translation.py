@@ -269,9 +269,8 @@ class DocumentTranslationTask(FairseqTask):
     def build_bpe(self, args: Any) -> Any:
         """Without `--bpe`, fairseq-interactive takes and gives plain text."""
         bpe = super().build_bpe(args)
-        if bpe or not (
-            isinstance(self._generator, Interactive) and self.vocabulary.source.subwords
-        ):
+        subwords = self.vocabulary.source.subwords
+        if bpe or not (subwords and isinstance(self._generator, Interactive)):
             return bpe
         self._generator.raw_text = True
         return JoiningPieces(self.vocabulary.target)

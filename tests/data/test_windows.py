@@ -149,7 +149,7 @@ def test_waves_take_one_sentence_of_each_document():
 def index():
     builder = IndexBuilder()
     for file, domain in (("in/a.tsv", "news"), ("in/a.tsv", "chat"), ("in/b.tsv", "chat")):
-        builder.add(Document("d", (Sentence("x", domain=domain),) * 1000), file)
+        builder.extend([Document("d", (Sentence("x", domain=domain),) * 1000)], file)
     return builder.build({})
 
 

@@ -11,8 +11,8 @@ from fairseq.models.transformer import TransformerModel
 from harness import best, generate
 
 from fairseq_ctx.criterions.cross_entropy import ContextCrossEntropy, ContextCrossEntropyConfig
+from fairseq_ctx.data.spec import ContextSpec
 from fairseq_ctx.data.vocabulary import EOS, PAD
-from fairseq_ctx.data.window import ContextSpec
 from fairseq_ctx.models.base import architectures, as_dictionary
 
 SHAPES = {
