@@ -1,4 +1,4 @@
-"""Turns a training command's flags into a context specification, refusing what cannot be."""
+"""Turns a command's flags into a context specification, refusing what cannot be."""
 
 import logging
 from argparse import Namespace
@@ -11,10 +11,11 @@ import numpy as np
 from fairseq_ctx.data.index import DocumentIndex
 from fairseq_ctx.data.spec import ALL, FUTURE, SEPARATOR, ContextSpec
 from fairseq_ctx.data.vocabulary import Vocabulary
+from fairseq_ctx.data.window import Windows
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel, all_options, architectures
 from fairseq_ctx.models.checkpoint import SavedModel
-from fairseq_ctx.models.sizes import flag
+from fairseq_ctx.models.options import flag
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
 from fairseq_ctx.tasks.oracle_flags import with_oracle
 
@@ -23,6 +24,11 @@ logger = logging.getLogger(__name__)
 SIDES = ("source_context", "target_context", "future_context")
 _CACHE_LEAD_IN = 16  # For a model whose window has no end.
 _MOST_TAGS = 256
+# What decoding may restate, and not change.
+_FIXED = (
+    *("target_context_into", "context_speakers", "offline_block"),
+    *("position_shift", "context_offset"),
+)
 
 Kind = type[ContextModel]
 
@@ -68,7 +74,7 @@ def specification(
         return value if isinstance(value, int) else str(value)
 
     sizes = {side: setting(side, getattr(kind, side) or 0) for side in SIDES}
-    reach = max(sizes.values()) if kind.source_context_into == "state" else 0
+    reach = max(sizes.values()) if _has_state(kind) else 0
     lead_in = _CACHE_LEAD_IN if reach == ALL else reach
     if same and all(size == getattr(same, side) for side, size in sizes.items()):
         lead_in = same.lead_in
@@ -100,6 +106,20 @@ def specification(
     return spec
 
 
+def narrow_window(model: ContextModel, cfg: DocumentTranslationConfig) -> None:
+    """Decoding keeps the checkpoint's window, unless the command line asks for a narrower one."""
+    spec, sizes = model.windows.spec, list(model.windows.size)
+    for name in (*SIDES, *_FIXED):
+        given, trained = getattr(cfg, name), getattr(spec, name)
+        if given is None or str(given).replace("document", str(ALL)) == str(trained):
+            continue
+        if not (name in SIDES and 0 <= given <= trained < ALL):
+            trained = "all" if trained == ALL else trained
+            raise InputError(f"{flag(name)} is {given}, but the model was trained with {trained}")
+        sizes[SIDES.index(name)] = given
+    model.windows = Windows(spec, model.vocabulary, (sizes[0], sizes[1], sizes[2]))
+
+
 def _check_window(arch: str, spec: ContextSpec, cfg: DocumentTranslationConfig) -> None:
     kind, into = architectures()[arch], spec.target_context_into
     for side in SIDES:
@@ -126,7 +146,7 @@ def _check_window(arch: str, spec: ContextSpec, cfg: DocumentTranslationConfig) 
     if spec.offline_block:
         require(arch, "--offline-block", lambda kind: kind.reads_blocks)
     if spec.lead_in:
-        require(arch, "--lead-in", lambda kind: kind.source_context_into == "state")
+        require(arch, "--lead-in", _has_state)
     if spec.speakers and (spec.future_context or spec.offline_block):
         raise InputError("--speaker-tags is for chat, where no following sentence is known yet")
 
@@ -135,7 +155,7 @@ def _check_signals(arch: str, spec: ContextSpec, cfg: DocumentTranslationConfig)
     if not 0 <= spec.coword_dropout < 1:
         raise InputError(f"--coword-dropout is {spec.coword_dropout}, not from 0 to below 1")
     if spec.sample_context:
-        require(arch, "--sample-context", lambda kind: kind.source_context_into != "state")
+        require(arch, "--sample-context", lambda kind: not _has_state(kind))
     if spec.position_shift and spec.context_offset:
         raise InputError("--position-shift and --context-offset both set the positions; give one")
     for name in ("position_shift", "context_offset"):
@@ -156,8 +176,12 @@ def _check_signals(arch: str, spec: ContextSpec, cfg: DocumentTranslationConfig)
         raise InputError(f"--train-context-share is {cfg.train_context_share}, not from 0 to 1")
 
 
+def _has_state(kind: Kind) -> bool:
+    return kind.source_context_into == "state"
+
+
 def _has_window(kind: Kind) -> bool:
-    return kind.source_context is not None and kind.source_context_into != "state"
+    return kind.source_context is not None and not _has_state(kind)
 
 
 def _has_adjustable(kind: Kind, side: str) -> bool:
@@ -170,8 +194,10 @@ def _has_positions(kind: Kind) -> bool:
 
 
 def _block(text: str | None) -> int | None:
-    if text is None or text == "document":
-        return None if text is None else ALL
+    if text is None:
+        return None
+    if text == "document":
+        return ALL
     if not text.isdecimal():
         raise InputError(f"--offline-block is {text!r}, not a number of sentences or `document`")
     return min(int(text), ALL)

@@ -3,6 +3,7 @@
 import logging
 import math
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from fairseq import utils
@@ -12,11 +13,10 @@ from fairseq_ctx.data.databin import Split
 from fairseq_ctx.data.dataset import LossDataset
 from fairseq_ctx.data.documents import EncodedDocuments
 from fairseq_ctx.data.weights import line_weights
-from fairseq_ctx.decoding.reader import warn_of_unseen
+from fairseq_ctx.decoding.notices import warn_of_unseen
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.models.base import ContextModel
 from fairseq_ctx.tasks.config import DocumentTranslationConfig
-from fairseq_ctx.tasks.generation import read_encoded
 
 logger = logging.getLogger(__name__)
 
@@ -49,26 +49,30 @@ def training_dataset(
     if cfg.anaphor_weight != 1:
         if not (0 < cfg.anaphor_weight < math.inf and reach):
             raise InputError("--anaphor-weight needs a weight above 0, and a model with context")
-        weights[_decided(split, "--anaphor-weight", range(1, reach + 1))] *= cfg.anaphor_weight
+        _, decided = _annotated(split, "--anaphor-weight", range(1, reach + 1))
+        weights[decided] *= cfg.anaphor_weight
     dataset = LossDataset(documents, model.windows, name, weights)
     if ranking:
-        _decided(split, "--criterion ctx_ranking", range(reach + 1))
-        dataset.rank(Annotations.read(split, "--criterion ctx_ranking"), model.vocabulary.target)
+        annotations, _ = _annotated(split, "--criterion ctx_ranking", range(reach + 1))
+        dataset.rank(annotations, model.vocabulary.target)
     if cfg.train_context_from:
         files = utils.split_paths(cfg.train_context_from)
         if len(files) != len(utils.split_paths(cfg.data)):
             raise InputError("--train-context-from needs one file for each data-bin, joined by ':'")
         share = 0.5 if cfg.train_context_share is None else cfg.train_context_share
-        dataset.mix_in(read_encoded(files[shard], documents, model.vocabulary.target, name), share)
+        drafts = documents.read_translations(Path(files[shard]), model.vocabulary.target, name)
+        dataset.mix_in(drafts, share)
     return dataset
 
 
-def _decided(split: Split, purpose: str, distances: range) -> np.ndarray:
-    decided = Annotations.read(split, purpose).decided(distances)
+def _annotated(split: Split, purpose: str, distances: range) -> tuple[Annotations, np.ndarray]:
+    """The annotations, and the lines whose pronoun an antecedent at these distances decides."""
+    annotations = Annotations.read(split, purpose)
+    decided = annotations.decided(distances)
     if not decided.any():
         raise InputError(f"{purpose}: no pronoun of {split} has a known antecedent in the window")
     logger.info("%s: %d sentences have a pronoun that their window decides", purpose, decided.sum())
-    return decided
+    return annotations, decided
 
 
 def validation_dataset(documents: EncodedDocuments, model: ContextModel, name: str) -> LossDataset:
