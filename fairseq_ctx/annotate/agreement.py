@@ -6,13 +6,13 @@ A sentence with a word that may or may not agree is refused.
 
 from dataclasses import dataclass, field
 
+from fairseq_ctx.annotate.genders import FRENCH_OPPOSITES
 from fairseq_ctx.annotate.lefff import Lefff
 from fairseq_ctx.annotate.parsing import Parse, Word
-from fairseq_ctx.annotate.words import word_set
+from fairseq_ctx.annotate.words import cased_like, word_set
 
 # Gender and number.
 SUBJECT_PRONOUNS = {"il": "ms", "elle": "fs", "ils": "mp", "elles": "fp"}
-_OPPOSITE = {"il": "elle", "elle": "il", "ils": "elles", "elles": "ils"}
 _STRESSED = {"il": "lui-même", "elle": "elle-même", "ils": "eux", "elles": "elles-mêmes"}
 
 _CLITICS = word_set("ne n' me m' te t' nous vous le la les l' lui leur y en")
@@ -45,13 +45,8 @@ def flip_subject(parse: Parse, pronoun: Word, lefff: Lefff) -> str | None:
     for index in sorted(changes, reverse=True):
         word = parse.words[index]
         start = word.start + word.text.startswith("-")
-        text = text[:start] + _cased(changes[index], word.text) + text[word.end :]
+        text = text[:start] + cased_like(changes[index], word.text.lstrip("-")) + text[word.end :]
     return _elide(text, parse, pronoun)
-
-
-def _cased(form: str, like: str) -> str:
-    like = like.lstrip("-")
-    return form.upper() if like.isupper() else form.capitalize() if like[0].isupper() else form
 
 
 def _elide(text: str, parse: Parse, pronoun: Word) -> str:
@@ -74,7 +69,7 @@ class _Clause:
     def changes(self) -> dict[int, str]:
         """The new form of each word that changes, by index."""
         form, words = self.pronoun.lower, self.parse.words
-        changes = {self.pronoun.index: _OPPOSITE[form]}
+        changes = {self.pronoun.index: FRENCH_OPPOSITES[form]}
         for word in self._agreeing():
             changes[word.index] = self._inflect(word)
         for word in words:

@@ -3,7 +3,7 @@
 import re
 from array import array
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate
 from pathlib import Path
 
 from fairseq_ctx.annotate.parsing import Parse, Word
@@ -57,11 +57,6 @@ def _lowered(pair: Pair) -> Pair:
     return [word.lower() for word in pair[0]], [word.lower() for word in pair[1]]
 
 
-def align(pairs: Sequence[Pair], training: Iterable[Pair] = ()) -> list[Links]:
-    """The links of each pair, by a model trained on `pairs` and `training`."""
-    return list(map(Aligner(chain(pairs, training)).links, pairs))
-
-
 def linked_words(links: Links, source: Parse, word: Word, target: Parse) -> list[Word]:
     """The target words of a source word, where `links` count the tokens of `tokenize`."""
     sources, targets = spans(source.text), spans(target.text)
@@ -79,13 +74,13 @@ def read_links(path: Path, pairs: Sequence[Pair]) -> list[Links]:
     if len(lines) < len(pairs) or any(line.strip() for line in lines[len(pairs) :]):
         raise InputError(f"{file} has {len(lines):,} lines, but there are {len(pairs):,} pairs")
     return [
-        frozenset(_link(text, pair, f"{file}, line {number:,}") for text in line.split())
+        _parse_links(line, pair, f"{file}, line {number:,}")
         for number, (line, pair) in enumerate(zip(lines, pairs, strict=False), 1)
     ]
 
 
 class LinkFile:
-    """The same for a whole corpus. It holds only where each line starts."""
+    """The links of a whole corpus, as `read_links` takes them. It holds only where lines start."""
 
     def __init__(self, path: Path, count: int) -> None:
         with path.open("rb") as file:
@@ -98,8 +93,11 @@ class LinkFile:
         with self._path.open("rb") as file:
             file.seek(self._starts[number])
             line = file.readline().decode("utf-8-sig", "replace")
-        place = f"{self._path}, line {number + 1:,}"
-        return frozenset(_link(text, pair, place) for text in line.split())
+        return _parse_links(line, pair, f"{self._path}, line {number + 1:,}")
+
+
+def _parse_links(line: str, pair: Pair, place: str) -> Links:
+    return frozenset(_link(text, pair, place) for text in line.split())
 
 
 def _link(text: str, pair: Pair, place: str) -> tuple[int, int]:

@@ -28,8 +28,8 @@ class PronounLink:
     @property
     def decided_at(self) -> int | None:
         """The distance of the antecedent that makes its variants wrong, if there is one."""
-        agrees = self.variants and self.antecedent and self.antecedent.target is not None
-        return self.antecedent.distance if agrees and self.antecedent else None
+        noun = self.antecedent
+        return noun.distance if self.variants and noun and noun.target is not None else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,11 +5,18 @@ from dataclasses import dataclass, replace
 
 from fairseq_ctx.annotate.alignment import Links, Pair, linked_words
 from fairseq_ctx.annotate.annotation import Annotation, Antecedent, PronounLink
-from fairseq_ctx.annotate.coreference import Mention, Passage, candidates, is_single_noun
+from fairseq_ctx.annotate.coreference import (
+    PLURAL,
+    REFERRING,
+    Mention,
+    Passage,
+    candidates,
+    is_single_noun,
+)
 from fairseq_ctx.annotate.genders import forms_of, noun_gender
 from fairseq_ctx.annotate.lexical import pronoun_places, repeated_places
 from fairseq_ctx.annotate.parsing import Parse, Parser, Word
-from fairseq_ctx.annotate.sources import REFERRING, SourceAnnotator, place_of
+from fairseq_ctx.annotate.sources import SourceAnnotator, place_of
 from fairseq_ctx.annotate.words import base_language, tokenize
 
 FARTHEST = 5  # Sentences between a pronoun and its antecedent.
@@ -129,8 +136,9 @@ class _Resolution:
         def agreeing(distance: int, place: int) -> int | None:
             parse = targets[self.lines[row - distance].target]
             reached = {j for i, j in self.links[row - distance] if i == place}
-            plural = word.lower in ("they", "them", "their")
-            nouns = (w for w in parse.words if noun_gender(w, plural=plural) == gender)
+            nouns = (
+                w for w in parse.words if noun_gender(w, plural=word.lower in PLURAL) == gender
+            )
             return next((j for w in nouns if (j := place_of(parse, w)) in reached), None)
 
         chosen = link.antecedent

@@ -10,8 +10,9 @@ from fairseq_ctx.annotate.pleonastic import is_pleonastic
 from fairseq_ctx.annotate.words import word_set
 
 SUBJECTS = ("nsubj", "nsubjpass")
-_PLURAL = word_set("they them their")
+PLURAL = word_set("they them their")
 _SINGULAR = word_set("it its")
+REFERRING = _SINGULAR | PLURAL  # The pronouns that the rules resolve.
 _UNNAMED = word_set("this something anything one")
 _PERSONAL = word_set("me you him her us")
 
@@ -77,7 +78,7 @@ class Rules:
 
     def antecedent(self, passage: Passage, pronoun: Word) -> Mention | None:
         sentences = passage.sentences
-        forms = _PLURAL if pronoun.lower in _PLURAL else _SINGULAR
+        forms = PLURAL if pronoun.lower in PLURAL else _SINGULAR
         if is_pleonastic(sentences[-1], pronoun) or _has_rival(sentences[-1], pronoun, forms):
             return None
         nouns = candidates(sentences, pronoun)
@@ -153,7 +154,7 @@ def _before(sentences: Sequence[Parse], pronoun: Word) -> Iterator[Mention]:
 
 def candidates(sentences: Sequence[Parse], pronoun: Word) -> list[Mention]:
     """The heads before a pronoun of the last sentence that could be its antecedent, in order."""
-    plural = pronoun.lower in _PLURAL
+    plural = pronoun.lower in PLURAL
     return [
         mention
         for mention in _before(sentences, pronoun)

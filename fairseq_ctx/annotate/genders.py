@@ -4,10 +4,11 @@ import re
 
 from fairseq_ctx.annotate.parsing import Parse, Word
 from fairseq_ctx.annotate.pleonastic import is_impersonal
+from fairseq_ctx.annotate.words import cased_like
 
 GERMAN = {"Nom": {"m": "er", "f": "sie", "n": "es"}, "Acc": {"m": "ihn", "f": "sie", "n": "es"}}
+FRENCH_OPPOSITES = {"il": "elle", "elle": "il", "ils": "elles", "elles": "ils"}
 
-_FRENCH = {"il": "elle", "elle": "il", "ils": "elles", "elles": "ils"}
 _GERMAN_CASES = {"sb": "Nom", "oa": "Acc"}  # By the relations of the two parsers.
 _ENGLISH_CASES = {"nsubj": "Nom", "nsubjpass": "Nom", "dobj": "Acc", "pobj": "Acc"}
 _RIVALS = {"er": ("he",), "ihn": ("him",), "sie": ("she", "her", "they", "them")}
@@ -31,7 +32,7 @@ Forms = tuple[str, tuple[str, ...]]  # A gender, or "" for none, and the wrong v
 def noun_gender(noun: Word, *, plural: bool) -> str:
     """m, f or n, or "" for any other word and number."""
     fits = noun.pos in ("NOUN", "PROPN") and (noun.features.get("Number") == "Plur") == plural
-    return noun.features.get("Gender", "")[:1].lower() if fits else ""
+    return noun.gender if fits else ""
 
 
 def forms_of(language: str, source: Parse, original: Word, target: Parse, pronoun: Word) -> Forms:
@@ -39,8 +40,8 @@ def forms_of(language: str, source: Parse, original: Word, target: Parse, pronou
     if language == "de":
         return _german(source, original, target, pronoun)
     if language != "fr":
-        return pronoun.features.get("Gender", "")[:1].lower(), ()
-    if pronoun.lower not in _FRENCH or is_impersonal(target, pronoun):
+        return pronoun.gender, ()
+    if pronoun.lower not in FRENCH_OPPOSITES or is_impersonal(target, pronoun):
         return "", ()
     wrong = with_other_french_subject(target.text, pronoun.end - len(pronoun.lower), pronoun.end)
     return "f" if pronoun.lower.startswith("e") else "m", (wrong,)
@@ -64,10 +65,10 @@ def may_show(gender: str, german: str) -> bool:
 
 def with_other_french_subject(text: str, start: int, end: int) -> str:
     """Changes the il, elle, ils or elles at this place, and no word that agrees with it."""
-    other = _FRENCH[text[start:end].lower()]
+    other = FRENCH_OPPOSITES[text[start:end].lower()]
     elided, full = (r"\b([sS])['’]$", r"\1i "), (r"\b([sS])i $", r"\1'")
     before = re.sub(*(elided if other.startswith("e") else full), text[:start])
-    return before + _cased(other, text[start:end]) + text[end:]
+    return before + cased_like(other, text[start:end]) + text[end:]
 
 
 def _german(source: Parse, original: Word, target: Parse, pronoun: Word) -> Forms:
@@ -90,8 +91,4 @@ def _german(source: Parse, original: Word, target: Parse, pronoun: Word) -> Form
         return gender, ()
     before, after = target.text[: pronoun.start], target.text[pronoun.end :]
     forms = (form for other, form in GERMAN[case].items() if other != gender)
-    return gender, tuple(before + _cased(form, pronoun.text) + after for form in forms)
-
-
-def _cased(word: str, like: str) -> str:
-    return word if like.islower() else word.upper() if like.isupper() else word.capitalize()
+    return gender, tuple(before + cased_like(form, pronoun.text) + after for form in forms)

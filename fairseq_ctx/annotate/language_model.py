@@ -12,7 +12,7 @@ _PENALTY = 1.0  # For each sentence of distance, which the model itself hardly w
 class LanguageModel:
     """Takes the candidate that the model finds the likeliest answer, preferring near ones."""
 
-    def __init__(self, model: str = "google/flan-t5-base") -> None:
+    def __init__(self, model: str) -> None:
         transformers = require("transformers", "coreference by a language model")
         try:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(model)

@@ -36,6 +36,11 @@ class Word:
         """Without the hyphen that spaCy leaves on an inverted pronoun."""
         return self.text.lower().lstrip("-") or self.text
 
+    @property
+    def gender(self) -> str:
+        """m, f or n, or "" where the parser gives none."""
+        return self.features.get("Gender", "")[:1].lower()
+
 
 @dataclass(frozen=True, slots=True)
 class Parse:

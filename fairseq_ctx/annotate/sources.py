@@ -5,12 +5,17 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from fairseq_ctx.annotate.annotation import Antecedent, PronounLink
-from fairseq_ctx.annotate.coreference import Passage, Resolver, Rules, candidates
+from fairseq_ctx.annotate.coreference import (
+    REFERRING,
+    Mention,
+    Passage,
+    Resolver,
+    Rules,
+    candidates,
+)
 from fairseq_ctx.annotate.parsing import Parse, Parser, Word
 from fairseq_ctx.annotate.pleonastic import is_pleonastic
-from fairseq_ctx.annotate.words import base_language, spans, tokenize, word_set
-
-REFERRING = word_set("it its they them their")  # The pronouns that the rules resolve.
+from fairseq_ctx.annotate.words import base_language, spans, tokenize
 
 
 class SourceAnnotator:
@@ -21,7 +26,7 @@ class SourceAnnotator:
     ) -> None:
         self._language, self._parser = language, parser
         self.is_english = base_language(language) == "en"
-        self.resolver = resolver or (Rules() if self.is_english else None)
+        self._resolver = resolver or (Rules() if self.is_english else None)
 
     @cached_property
     def parser(self) -> Parser:
@@ -36,30 +41,33 @@ class SourceAnnotator:
 
     def links(self, passage: Passage) -> Iterator[tuple[Word, PronounLink]]:
         """The last sentence's pronouns that can stand for a noun."""
-        parse = passage.sentences[-1]
-        for word in parse.words:
-            if not (word.lower in REFERRING if self.is_english else word.pos == "PRON"):
-                continue
-            mention = self.resolver.antecedent(passage, word) if self.resolver else None
-            antecedent = None
-            if mention:
-                holder = passage.sentences[-1 - mention.distance]
-                antecedent = Antecedent(mention.distance, place_of(holder, mention.word))
-            nouns = candidates(passage.sentences, word) if self.is_english else []
-            pair = Passage(passage.sentences[-2:])
-            near = Rules().antecedent(pair, word) if self.is_english else None
-            yield (
-                word,
-                PronounLink(
-                    place_of(parse, word),
-                    pleonastic=self.is_english and is_pleonastic(parse, word),
-                    antecedent=antecedent,
-                    nearest=nouns[-1].distance if nouns else None,
-                    earlier=place_of(pair.sentences[0], near.word)
-                    if near and near.distance
-                    else None,
-                ),
-            )
+        for word in passage.sentences[-1].words:
+            if word.lower in REFERRING if self.is_english else word.pos == "PRON":
+                yield word, self._link(passage, word)
+
+    def _link(self, passage: Passage, word: Word) -> PronounLink:
+        sentences = passage.sentences
+        mention = self._resolver.antecedent(passage, word) if self._resolver else None
+        place, antecedent = place_of(sentences[-1], word), _antecedent(passage, mention)
+        if not self.is_english:
+            return PronounLink(place, antecedent=antecedent)
+        nouns, near = candidates(sentences, word), antecedent
+        if len(sentences) > 2 or not isinstance(self._resolver, Rules):
+            near = _antecedent(passage, Rules().antecedent(Passage(sentences[-2:]), word))
+        return PronounLink(
+            place,
+            pleonastic=is_pleonastic(sentences[-1], word),
+            antecedent=antecedent,
+            nearest=nouns[-1].distance if nouns else None,
+            earlier=near.source if near and near.distance else None,
+        )
+
+
+def _antecedent(passage: Passage, mention: Mention | None) -> Antecedent | None:
+    if not mention:
+        return None
+    holder = passage.sentences[-1 - mention.distance]
+    return Antecedent(mention.distance, place_of(holder, mention.word))
 
 
 def place_of(parse: Parse, word: Word) -> int:

@@ -81,6 +81,11 @@ def function_words(language: str) -> frozenset[str]:
     return _listed(_FUNCTION_WORDS, language, "function words") | pronouns(language)
 
 
+def cased_like(word: str, model: str) -> str:
+    """A lower-case word in capitals, or with a capital, if the `model` is."""
+    return word.upper() if model.isupper() else word.capitalize() if model[0].isupper() else word
+
+
 def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 

@@ -53,6 +53,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from fairseq_ctx.annotate.annotator import FARTHEST
     from fairseq_ctx.data.annotating import Texts, annotate
     from fairseq_ctx.data.annotations import Annotations, Draft
 
@@ -72,7 +73,7 @@ def run(args: Namespace) -> None:
         annotate(texts, _annotator(args, split, texts), draft, workers, split.name)
     annotations = Annotations.read(split, "counting")
     within, earlier = (
-        annotations.decided(distances).sum() for distances in (range(1), range(1, 8))
+        annotations.decided(distances).sum() for distances in (range(1), range(1, FARTHEST + 1))
     )
     print(
         f"{split.name}: {len(texts):,} sentences; in {within:,} a noun of their own decides "
@@ -84,14 +85,15 @@ def _annotator(args: Namespace, split: Split, texts: Texts) -> Annotator:
     from fairseq_ctx.annotate.annotator import Annotator
     from fairseq_ctx.annotate.sources import SourceAnnotator
 
-    codes, sides = split.languages, ("source", "target")
-    parsers = [
-        annotators.chosen_parser(c, getattr(args, f"{s}_parser"))
-        for c, s in zip(codes, sides, strict=True)
-    ]
+    codes = split.languages
+    parsers = list(map(annotators.chosen_parser, codes, (args.source_parser, args.target_parser)))
+    lists = (
+        (args.source_pronouns, args.source_function_words),
+        (args.target_pronouns, args.target_function_words),
+    )
     source, target = (
-        annotators.chosen_language(code, parser, *(getattr(args, name) for name in lists))
-        for code, parser, lists in zip(codes, parsers, (_LISTS[:2], _LISTS[2:]), strict=True)
+        annotators.chosen_language(code, parser, *files)
+        for code, parser, files in zip(codes, parsers, lists, strict=True)
     )
     resolver = annotators.chosen_resolver(args, (texts[n].source for n in range(len(texts))))
     if resolver and not parsers[0]:

@@ -75,6 +75,8 @@ def chosen_language(
         raise InputError(
             f"nothing is built in for {code!r}; name a list of its pronouns, or a spaCy model"
         )
-    if not (function_words or parser):
+    if not function_words and parser:
+        function_words = parser.stop_words
+    elif not function_words:
         logger.warning("no function words are known for %s, so they count as repeated words", code)
-    return Language(code, own, own | (function_words or (parser.stop_words if parser else own)))
+    return Language(code, own, own | function_words)

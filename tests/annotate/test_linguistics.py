@@ -1,6 +1,7 @@
 """One file, so that one process loads the models."""
 
 import json
+from unittest import mock
 
 import pytest
 import spacy
@@ -9,11 +10,12 @@ from linguistics import find, lefff, parse, resolve
 
 from fairseq_ctx.annotate.agreement import SUBJECT_PRONOUNS, flip_subject
 from fairseq_ctx.annotate.clusters import Clusters
-from fairseq_ctx.annotate.coreference import Rules
+from fairseq_ctx.annotate.coreference import Passage, Rules
 from fairseq_ctx.annotate.language_model import LanguageModel
 from fairseq_ctx.annotate.lefff import Lefff
 from fairseq_ctx.annotate.parsing import Parser
 from fairseq_ctx.annotate.pleonastic import is_impersonal, is_pleonastic
+from fairseq_ctx.annotate.sources import SourceAnnotator
 from fairseq_ctx.errors import InputError
 
 
@@ -96,6 +98,16 @@ def test_impersonal_il_is_told_from_the_personal_one(text, expected):
 )
 def test_rules_find_the_salient_noun_or_abstain(sentences, expected):
     assert resolve(Rules(), *sentences) == expected
+
+
+def test_the_earlier_noun_is_the_rules_own_and_costs_them_one_run_on_two_sentences():
+    passage = Passage([parse("I have a boat."), parse("It leaks.")])
+    with mock.patch.object(Rules, "antecedent", autospec=True, side_effect=Rules.antecedent) as run:
+        ((_, link),) = SourceAnnotator("en").links(passage)
+    assert (link.antecedent.source, link.earlier, run.call_count) == (3, 3, 1)
+    abstaining = mock.Mock(antecedent=lambda *_: None)
+    ((_, link),) = SourceAnnotator("en", resolver=abstaining).links(passage)
+    assert (link.antecedent, link.earlier) == (None, 3)
 
 
 @pytest.mark.slow

@@ -4,7 +4,7 @@ import sys
 import pytest
 from harness import run, write
 
-from fairseq_ctx.annotate.alignment import align, read_links
+from fairseq_ctx.annotate.alignment import Aligner, read_links
 from fairseq_ctx.annotate.words import function_words, pronouns, spans, tokenize
 from fairseq_ctx.errors import InputError
 
@@ -45,21 +45,22 @@ def swapped_pairs(count):
 def test_training_pairs_teach_a_reordering_that_one_pair_cannot():
     pair, *training = swapped_pairs(400)
     expected = {(0, 0), (1, 2), (2, 1), (3, 3), (4, 4)}
-    assert align([pair], training) == [expected]
-    assert align([pair]) != [expected]
+    assert Aligner([pair, *training]).links(pair) == expected
+    assert Aligner([pair]).links(pair) != expected
 
 
 def test_empty_and_overlong_pairs_have_no_links_and_shift_nothing():
     pairs = [([], ["a"]), (["a"] * 1025, ["b"]), (["a"], ["b"])]
-    assert align(pairs) == [frozenset(), frozenset(), {(0, 0)}]
+    assert list(map(Aligner(pairs).links, pairs)) == [frozenset(), frozenset(), {(0, 0)}]
 
 
 def test_links_are_the_same_with_any_number_of_threads(tmp_path):
     script = """import random
-from fairseq_ctx.annotate.alignment import align
+from fairseq_ctx.annotate.alignment import Aligner
 draw = random.Random(0)
 words = lambda: [str(draw.randrange(40)) for _ in range(8)]
-print([sorted(links) for links in align([(words(), words()) for _ in range(1500)])])"""
+pairs = [(words(), words()) for _ in range(1500)]
+print([sorted(links) for links in map(Aligner(pairs).links, pairs)])"""
     path = write(tmp_path / "script.py", script)
     one, four = (run(sys.executable, path, env={"OMP_NUM_THREADS": n}).out for n in "14")
     assert "(0, " in one and one == four
@@ -68,7 +69,7 @@ print([sorted(links) for links in align([(words(), words()) for _ in range(1500)
 def test_a_missing_library_is_named_with_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "thot", None)
     with pytest.raises(InputError, match=r"thot.*\[annotate\]"):
-        align([(["a"], ["b"])])
+        Aligner([(["a"], ["b"])])
 
 
 PAIRS = [(["a", "b"], ["x"]), (["c"], ["y", "z"])]
