@@ -32,13 +32,7 @@ _Mined = tuple[list[ContrastiveItem], Sequence[str], str]  # With the pronouns, 
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "files",
-        type=Path,
-        nargs="+",
-        metavar="FILE",
-        help=CORPUS_HELP,
-    )
+    parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help=CORPUS_HELP)
     parser.add_argument("-s", "--source-lang", required=True, metavar="LANG")
     parser.add_argument("-t", "--target-lang", required=True, metavar="LANG")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="SET.jsonl")
@@ -89,18 +83,13 @@ def run(args: Namespace) -> None:
 
 def _french(args: Namespace, documents: list[Document], more: list[Corpus]) -> _Mined:
     from fairseq_ctx.annotate.lefff import Lefff
-    from fairseq_ctx.challenge.builder.french import SOURCE_FORMS, TARGET_FORMS, french_items
+    from fairseq_ctx.challenge.builder.french import TARGET_FORMS, french_items
     from fairseq_ctx.challenge.builder.mining import Miner
 
     lefff, size = Lefff(args.lefff), sum(len(document.sentences) for document in documents)
     resolver, source, target, aligner = _tools(args, documents, more)
     miner = Miner(
-        source_forms=SOURCE_FORMS,
-        target_forms=TARGET_FORMS,
-        resolver=resolver,
-        source_parser=source,
-        target_parser=target,
-        links=aligner.links,
+        source_parser=source, target_parser=target, resolver=resolver, links=aligner.links
     )
     languages = args.source_lang, args.target_lang
     items = list(french_items(_counted(documents, size), miner, lefff, languages))
@@ -136,7 +125,7 @@ def _tools(
     from fairseq_ctx.annotate.alignment import Aligner
     from fairseq_ctx.annotate.coreference import Rules
     from fairseq_ctx.annotate.parsing import Parser
-    from fairseq_ctx.challenge.builder.mining import tokens_of
+    from fairseq_ctx.challenge.builder.sites import tokens_of
 
     training = (s for document in chain(documents, *more) for s in document.sentences)
     return (

@@ -14,6 +14,7 @@ import fairseq_ctx
 from fairseq_ctx import InputError
 from fairseq_ctx.annotate.annotation import Antecedent
 from fairseq_ctx.annotate.genders import stands_alone
+from fairseq_ctx.challenge.builder import german
 from fairseq_ctx.challenge.items import read_items
 from fairseq_ctx.corpus.table import read_table
 from fairseq_ctx.criterions.ranking import Ranking, RankingConfig
@@ -155,14 +156,10 @@ def test_augmentation_copies_what_has_no_antecedent_in_the_window(
     ]
 
 
-def test_a_german_set_comes_from_the_user_s_documents(toy, tmp_path):
-    flags = "-s en -t de --alignment-data", toy / "valid.tsv", "-o", tmp_path / "set"
-    assert (
-        ctx(
-            "build-set", table_of(tmp_path / "own.tsv"), toy / "test.tsv", *flags, "--no-balance"
-        ).status
-        == 0
-    )
+def test_a_german_set_comes_from_the_user_s_documents(toy, tmp_path, monkeypatch):
+    monkeypatch.setattr(german, "_BATCH", 1)  # Each antecedent lies in the batch before.
+    flags = "-s en -t de --no-balance --alignment-data", toy / "valid.tsv", "-o", tmp_path / "set"
+    assert ctx("build-set", table_of(tmp_path / "own.tsv"), toy / "test.tsv", *flags).status == 0
     first, *others = read_items(tmp_path / "set")
     assert first.candidates == ["Ben braucht ihn.", "Ben braucht sie.", "Ben braucht es."]
     assert first.antecedent == {"source_head": "table", "target_head": "Tisch", "gender": "m"}

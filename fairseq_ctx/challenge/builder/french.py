@@ -10,7 +10,6 @@ from fairseq_ctx.challenge.builder.mining import Anaphor, Located, Miner, Pronou
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.corpus.document import Document
 
-SOURCE_FORMS = ("it", "they")
 TARGET_FORMS = tuple(SUBJECT_PRONOUNS)
 _PERSONAL = {"il": "he", "elle": "she"}
 
@@ -18,7 +17,7 @@ _PERSONAL = {"il": "he", "elle": "she"}
 def french_items(
     documents: Iterable[Document], miner: Miner, lefff: Lefff, languages: Sequence[str]
 ) -> Iterator[ContrastiveItem]:
-    """At most one item for each sentence; its id is the sentence's number in the corpus."""
+    """At most one item for each sentence."""
     done = None
     for anaphor in miner.anaphors(documents, lambda pronoun: bool(_variant(pronoun, lefff))):
         site = anaphor.pronoun.site
@@ -52,27 +51,16 @@ def _agreeing_noun(anaphor: Anaphor, lefff: Lefff) -> Located | None:
     noun = nouns[0]
     genders = lefff.noun_genders(noun.word.lower, number)
     if len(genders) == 2:  # "le livre" and "la livre"
-        genders = {noun.word.features.get("Gender", "")[:1].lower()}
+        genders = {noun.word.gender}
     return noun if genders == {gender} else None
 
 
 def _item(anaphor: Anaphor, noun: Located, wrong: str, languages: Sequence[str]) -> ContrastiveItem:
-    site, form = anaphor.pronoun.site, anaphor.pronoun.target.word.lower
-    *context, sentence = site.sentences
-    speakers = [s.speaker for s in site.sentences]
-    return ContrastiveItem(
-        id=str(site.position + 1),
-        source=sentence.source,
-        candidates=[sentence.target or "", wrong],
-        correct=0,
-        source_context=[s.source for s in context],
-        target_context=[s.target or "" for s in context],
-        speakers=speakers if any(speakers) else (),
-        labels={
-            "pronoun": form,
-            "distance": str(anaphor.distance),
-            "location": "earlier sentence" if anaphor.distance else "same sentence",
-        },
+    form = anaphor.pronoun.target.word.lower
+    return anaphor.pronoun.site.item(
+        [wrong],
+        pronoun=form,
+        distance=anaphor.distance,
         antecedent={
             "source": anaphor.source.parse.phrase(anaphor.source.word),
             "target": noun.parse.phrase(noun.word),
@@ -80,5 +68,5 @@ def _item(anaphor: Anaphor, noun: Located, wrong: str, languages: Sequence[str])
             "target_head": noun.word.text,
             "gender": SUBJECT_PRONOUNS[form][0],
         },
-        languages=list(languages),
+        languages=languages,
     )

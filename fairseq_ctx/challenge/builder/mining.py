@@ -1,26 +1,23 @@
-"""Finds English pronouns with their translation and antecedent, for any target language."""
+"""Finds the English subjects of a French set, with their translation and antecedent.
+
+An `Annotator` describes every pronoun by its place. Agreement in French needs the parsed words,
+and only those of the few sentences that can give an item.
+"""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
+from fairseq_ctx.annotate.agreement import SUBJECT_PRONOUNS
 from fairseq_ctx.annotate.alignment import Links, Pair, linked_words
-from fairseq_ctx.annotate.annotator import FARTHEST
 from fairseq_ctx.annotate.coreference import Mention, Passage, Resolver
 from fairseq_ctx.annotate.parsing import Parse, Parser, Word
-from fairseq_ctx.annotate.words import tokenize
+from fairseq_ctx.challenge.builder.sites import Site, sites_of, tokens_of
 from fairseq_ctx.corpus.document import Document, Sentence
 
+_SOURCE_FORMS = ("it", "they")
 _BATCH = 256
-
-
-@dataclass(frozen=True, slots=True)
-class Site:
-    """A sentence that may hold a pronoun, after its context."""
-
-    sentences: Sequence[Sentence]
-    position: int  # Of the sentence in the corpus, from 0.
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +41,10 @@ class Anaphor:
     targets: Sequence[Located]  # The words aligned to it.
 
 
-def tokens_of(sentence: Sentence) -> Pair:
-    return tokenize(sentence.source), tokenize(sentence.target or "")
-
-
 @dataclass(kw_only=True)
 class Miner:
     """Streams over documents. Each step parses only what the step before it has left."""
 
-    source_forms: Collection[str]
-    target_forms: Collection[str]
     source_parser: Parser
     target_parser: Parser
     resolver: Resolver
@@ -64,7 +55,7 @@ class Miner:
         self, documents: Iterable[Document], wanted: Callable[[Pronoun], bool]
     ) -> Iterator[Anaphor]:
         """The pronouns that are `wanted` and have an antecedent, in the order of the corpus."""
-        sites = self._sites(documents)
+        sites = (site for site in sites_of(documents) if self._has_linked_forms(site.sentence))
         while batch := list(islice(sites, _BATCH)):
             pronouns = list(self._pronouns(batch))
             kept = list(filter(wanted, pronouns))
@@ -72,31 +63,26 @@ class Miner:
             self.counts.update(aligned=len(pronouns), wanted=len(kept), resolved=len(anaphors))
             yield from anaphors
 
-    def _sites(self, documents: Iterable[Document]) -> Iterator[Site]:
-        start = 0
-        for document in documents:
-            for at, sentence in enumerate(document.sentences):
-                if not sentence.reverse and self._has_linked_forms(tokens_of(sentence)):
-                    yield Site(document.sentences[max(at - FARTHEST, 0) : at + 1], start + at)
-            start += len(document.sentences)
-
-    def _has_linked_forms(self, pair: Pair) -> bool:
-        sources = {i for i, token in enumerate(pair[0]) if token.lower() in self.source_forms}
-        targets = {j for j, token in enumerate(pair[1]) if token.lower() in self.target_forms}
+    def _has_linked_forms(self, sentence: Sentence) -> bool:
+        if sentence.reverse:
+            return False
+        pair = tokens_of(sentence)
+        sources = {i for i, token in enumerate(pair[0]) if token.lower() in _SOURCE_FORMS}
+        targets = {j for j, token in enumerate(pair[1]) if token.lower() in SUBJECT_PRONOUNS}
         return bool(sources and targets) and any(
             i in sources and j in targets for i, j in self.links(pair)
         )
 
     def _pronouns(self, sites: list[Site]) -> Iterator[Pronoun]:
-        sources = self.source_parser.parse(site.sentences[-1].source for site in sites)
-        targets = self.target_parser.parse(site.sentences[-1].target or "" for site in sites)
+        sources = self.source_parser.parse(site.sentence.source for site in sites)
+        targets = self.target_parser.parse(site.sentence.target or "" for site in sites)
         for site in sites:
-            sentence = site.sentences[-1]
+            sentence = site.sentence
             source, target = sources[sentence.source], targets[sentence.target or ""]
             links = self.links(tokens_of(sentence))
-            for word in (w for w in source.words if w.lower in self.source_forms):
+            for word in (w for w in source.words if w.lower in _SOURCE_FORMS):
                 linked = linked_words(links, source, word, target)
-                forms = [other for other in linked if other.lower in self.target_forms]
+                forms = [other for other in linked if other.lower in SUBJECT_PRONOUNS]
                 if len(forms) == 1:
                     yield Pronoun(site, Located(source, word), Located(target, forms[0]))
 
