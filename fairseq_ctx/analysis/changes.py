@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from sacrebleu.metrics import CHRF
 
 from fairseq_ctx.challenge.items import ContrastiveItem
-from fairseq_ctx.metrics.accuracy import Scores, Verdicts
+from fairseq_ctx.metrics.accuracy import Scores, Verdicts, counted_rows
 from fairseq_ctx.metrics.references import References
 
 _BEFORE, _AFTER = 3, 1  # Sentences that are shown around a change.
@@ -72,14 +72,14 @@ def changed_items(
 ) -> Changes:
     """The items that became right, and those that became wrong, spread evenly over the set."""
     was, now = Verdicts.of_scores(items, [old, new]).hits
-    better, worse = (now & ~was).nonzero()[0].tolist(), (was & ~now).nonzero()[0].tolist()
+    rows = counted_rows(items)
+    better, worse = [n for n in rows if now[n] > was[n]], [n for n in rows if now[n] < was[n]]
 
     def sample(numbers: list[int]) -> list[Change]:
         chosen = numbers[:: max(len(numbers) // max(shown, 1), 1)][:shown]
         return [_item_change(items[n], n, old[n], new[n]) for n in chosen]
 
-    total = sum(item.correct is not None for item in items)
-    return Changes(sample(better), sample(worse), (len(better), len(worse)), total)
+    return Changes(sample(better), sample(worse), (len(better), len(worse)), len(rows))
 
 
 def _item_change(item: ContrastiveItem, number: int, *scores: Sequence[float]) -> Change:

@@ -135,7 +135,11 @@ def _whole(blocks: list[list[int]], verdicts: Verdicts) -> Tally:
 
 def counted_rows(items: Sequence[ContrastiveItem]) -> list[int]:
     """The items that have a right answer, without the attacked copies of others."""
-    rows = [row for row, item in enumerate(items) if item.correct is not None]
+    return unattacked(items, [row for row, item in enumerate(items) if item.correct is not None])
+
+
+def unattacked(items: Sequence[ContrastiveItem], rows: list[int]) -> list[int]:
+    """Of these rows, the items that attacks were made from, or all if there are none."""
     return [row for row in rows if items[row].labels.get("attack") == _UNMODIFIED] or rows
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.wording import words
-from fairseq_ctx.metrics.accuracy import Scores
+from fairseq_ctx.metrics.accuracy import Scores, unattacked
 
 _GENDERS = {"m": "masculine", "f": "feminine", "n": "neuter"}  # As ContraCAT's candidates.
 _ROLES = ("subject", "object")
@@ -26,13 +26,13 @@ def priors(
 ) -> dict[str, Distribution]:
     """A distribution for each template of items without a right answer, over all runs."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
+    rows = unattacked(items, [row for row, item in enumerate(items) if item.correct is None])
     for scores in runs:
         templates: dict[str, _Choices] = defaultdict(list)
-        for item, its in zip(items, scores, strict=True):
-            if item.correct is None:
-                decided = first_wins or its.count(min(its)) == 1
-                choice = its.index(min(its)) if decided else None
-                templates[item.labels.get("template", "priors")].append((item, choice))
+        for item, its in ((items[row], scores[row]) for row in rows):
+            decided = first_wins or its.count(min(its)) == 1
+            choice = its.index(min(its)) if decided else None
+            templates[item.labels.get("template", "priors")].append((item, choice))
         for name, choices in templates.items():
             kinds, outcomes = _outcomes(name, choices)
             counts[name].update(dict.fromkeys(kinds, 0) | Counter(outcomes))

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from fairseq_ctx import ContrastiveItem
 from fairseq_ctx.metrics.accuracy import Accuracy, Verdicts
 from fairseq_ctx.metrics.priors import priors
@@ -37,6 +39,12 @@ def test_the_position_prior_is_over_both_orders_of_two_nouns():
     items += [prior("position", "fm", f"{noun} and fox") for noun in nouns]
     found = shares(items, "m f m f m  f m m f n")
     assert found == {"first": 0.2, "second": 0.2, "same antecedent": 0.4, "neither": 0.2}
+
+
+def test_attacked_copies_are_no_part_of_a_prior():
+    item = prior("role", "fm")
+    items = [replace(item, labels={**item.labels, "attack": name}) for name in ("none", "quote")]
+    assert shares(items, "f m") == {"subject": 1, "object": 0}
 
 
 def test_an_attack_is_set_against_the_same_items_unmodified():
