@@ -13,8 +13,10 @@ from typing import TypeVar
 from fairseq_ctx.corpus.document import Document, Sentence, translated_parts
 from fairseq_ctx.corpus.inputs import read_test_set, read_translations
 from fairseq_ctx.corpus.languages import Languages
+from fairseq_ctx.corpus.lines import name_of
 from fairseq_ctx.corpus.reading import BY_CONTENT, Reading
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.metrics.leftovers import warn_of_leftovers
 
 logger = logging.getLogger(__name__)
 
@@ -81,7 +83,9 @@ class References:
         if self.translated:
             sentences = (s for document in self.translated for s in document.sentences)
             scored = [not s.reverse and s.target is not None for s in sentences]
-        return list(compress(read_translations(path, lengths, self.name, scored), scored))
+        lines = list(compress(read_translations(path, lengths, self.name, scored), scored))
+        warn_of_leftovers(lines, self.sentences, name_of(path))
+        return lines
 
     def by_document(self, items: Sequence[_Item]) -> list[list[_Item]]:
         """Groups what has an item for each scored sentence."""
