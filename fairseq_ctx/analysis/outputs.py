@@ -35,7 +35,11 @@ class Outputs:
         return outputs
 
     def write(self, folder: Path) -> None:
+        """An earlier model's controls go, so that they do not pass for this one's."""
         folder.mkdir(parents=True, exist_ok=True)
+        for kind, written in (("translations", self.translations), ("scores", self.scores)):
+            for context in set(CONTEXTS) - written.keys() if written else ():
+                _file(folder, kind, context).unlink(missing_ok=True)
         for context, lines in self.translations.items():
             write_lines(_file(folder, "translations", context), lines)
         for context, scores in self.scores.items():

@@ -1,4 +1,7 @@
-"""What a model reads when it writes a pronoun (thesis, chapters 2 and 3, sections 6.5)."""
+"""What a model reads when it writes a pronoun (thesis, chapters 2 and 3, sections 6.5).
+
+Only `observe_right` takes items that have no right answer.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -68,11 +71,11 @@ def attended_words(
     ranked = {}
     for pronoun, sums in sorted(paid.items()):
         gender = PRONOUN_GENDERS.get(pronoun)
+        agrees = {word: its == gender for word, its in genders.items()} if gender else {}
         found = (
-            AttendedWord(w, total / counts[w], counts[w], genders[w] == gender if known else None)
-            for w, total in sums.items()
-            for known in [gender and w in genders]
-            if counts[w] >= _LEAST
+            AttendedWord(word, total / counts[word], counts[word], agrees.get(word))
+            for word, total in sums.items()
+            if counts[word] >= _LEAST
         )
         ranked[pronoun] = sorted(found, key=lambda word: -word.attention)
     return ranked
@@ -92,7 +95,6 @@ def masked_accuracy(model: ContextModel, items: Sequence[ContrastiveItem]) -> di
     spec = model.windows.spec
     if spec.stateful or not ("context" in dict(attentions(model)) or _joins(model)):
         raise InputError(f"{model.args.arch} attends to no tokens of context that could be masked")
-    items = [item for item in items if item.correct is not None]
     encoded = encode_items([model], items)
     examples = [replace(its.views[0], target=ids) for its in encoded for ids in its.distinct]
 
@@ -128,7 +130,6 @@ def _at_pronouns(
     model: ContextModel, items: Sequence[ContrastiveItem]
 ) -> Iterator[tuple[str, int, Observation]]:
     """Each item's pronoun, the step at which it starts, and what the model did."""
-    items = [item for item in items if item.correct is not None]
     for item, seen in zip(items, observe_right(model, items), strict=True):
         right = item.correct or 0
         if (place := expected_place(item.candidates, right)) is not None:

@@ -82,9 +82,8 @@ def _as_strings(named: Any) -> Any:
 
 def read_items(path: Path) -> list[ContrastiveItem]:
     items, file = [], name_of(path)
-    if path.is_file() and not next(filter(str.strip, read_lines(path)), "{").lstrip().startswith(
-        "{"
-    ):
+    first = next(filter(str.strip, read_lines(path)), "") if path.is_file() else ""
+    if first and not first.lstrip().startswith("{"):
         raise InputError(
             f"{file}, line 1: not valid JSON, so no challenge set; `evaluate` takes documents"
         )

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fairseq_ctx.challenge.items import ContrastiveItem
-from fairseq_ctx.challenge.sets import read_set
+from fairseq_ctx.challenge.sets import read_set, set_files
 from fairseq_ctx.cli import challenges
+from fairseq_ctx.cli.accuracies import print_tallies
 from fairseq_ctx.cli.arguments import add_running_options, files_of, members, positive
 from fairseq_ctx.cli.documents import add_reading_options, reading_of
 from fairseq_ctx.cli.tables import print_table
@@ -17,6 +18,7 @@ from fairseq_ctx.corpus.lines import read_lines
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import atomic_file, check_writable
 from fairseq_ctx.metrics.references import References
+from fairseq_ctx.metrics.signatures import signature
 
 if TYPE_CHECKING:
     from fairseq_ctx.models.base import ContextModel
@@ -63,7 +65,7 @@ def _attention(args: Namespace) -> None:
     if not (args.output or args.json):
         raise InputError("give -o FILE for the heat maps, or --json")
     if args.output:
-        check_writable(args.output, reading=[args.set, *files_of(args.model)])
+        check_writable(args.output, reading=[*set_files(args.set), *files_of(args.model)])
         if args.output.suffix[1:].lower() not in _IMAGES:
             raise InputError(f"{args.output} must end in .png, .svg or .pdf")
     items = read_set(args.set).items
@@ -119,7 +121,8 @@ def _words(args: Namespace) -> None:
             rows.append(
                 [pronoun, word.word, f"{word.attention:.3f}", str(word.occurrences), agrees]
             )
-        rows += [[pronoun, "(all)", "", "", f"{sum(known)} of {len(known)}"]] * bool(known)
+        if known:
+            rows.append([pronoun, "(all)", "", "", f"{sum(known)} of {len(known)}"])
     _print(args, model, {"pronouns": record}, rows)
 
 
@@ -130,7 +133,7 @@ def _masking(args: Namespace) -> None:
 
     tallies = masked_accuracy(model, items)
     if not args.json:
-        challenges.print_tallies({f"{k} masked": t for k, t in tallies.items()}, "unmasked")
+        print_tallies({f"{k} masked": t for k, t in tallies.items()}, "unmasked")
     _print(args, model, {"masked": {name: t.to_json() for name, t in tallies.items()}}, [])
 
 
@@ -171,7 +174,7 @@ def _read_genders(path: Path) -> dict[str, str]:
 def _print(
     args: Namespace, model: ContextModel, record: dict[str, Any], rows: list[list[str]], *more: str
 ) -> None:
-    signed = challenges.signature(f"arch:{model.args.arch}", f"window:{model.windows}", *more)
+    signed = signature(f"arch:{model.args.arch}", f"window:{model.windows}", *more)
     if rows and not args.json:
         print_table(rows)
     print(json.dumps({**record, "signature": signed}) if args.json else signed)

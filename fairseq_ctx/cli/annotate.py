@@ -18,9 +18,7 @@ if TYPE_CHECKING:
     from fairseq_ctx.annotate.annotator import Align, Annotator
     from fairseq_ctx.data.annotating import Texts
 
-_LISTS = [
-    f"{side}_{kind}" for side in ("source", "target") for kind in ("pronouns", "function_words")
-]
+_LISTS = ("source_pronouns", "source_function_words", "target_pronouns", "target_function_words")
 _SETTINGS = ("source_parser", "target_parser", "coreference_model", "alignment_sample")
 
 

@@ -7,9 +7,11 @@ from pathlib import Path
 from fairseq_ctx.challenge.scores import read_scores, write_scores
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
+from fairseq_ctx.cli.accuracies import print_accuracy
 from fairseq_ctx.cli.arguments import MODEL_HELP, add_running_options
 from fairseq_ctx.cli.systems import RUNS_HELP, system
 from fairseq_ctx.errors import InputError
+from fairseq_ctx.metrics.signatures import signature
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -58,12 +60,10 @@ def run(args: Namespace) -> None:
     if args.write_scores:
         write_scores(args.write_scores, runs[0])
     ours, theirs = (Verdicts.of_scores(items, its, first_wins=first_wins) for its in (runs, others))
-    challenges.print_accuracy(
+    print_accuracy(
         Accuracy.of(items, ours, theirs if others else None),
         priors(items, runs, first_wins=first_wins),
-        challenges.signature(
-            f"set:{challenge.name}", *method, f"runs:{len(runs)}", f"ties:{args.ties}"
-        ),
+        signature(f"set:{challenge.name}", *method, f"runs:{len(runs)}", f"ties:{args.ties}"),
         as_json=args.json,
     )
 

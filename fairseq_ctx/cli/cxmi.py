@@ -12,21 +12,16 @@ from fairseq_ctx.cli.arguments import (
     add_languages,
     add_running_options,
     files_of,
-    languages_of,
     load_translator,
     natural,
 )
-from fairseq_ctx.cli.challenges import signature
-from fairseq_ctx.cli.documents import (
-    LANGUAGES_HELP,
-    REFERENCES_HELP,
-    add_reading_options,
-    reading_of,
-)
+from fairseq_ctx.cli.documents import LANGUAGES_HELP, REFERENCES_HELP, add_reading_options
+from fairseq_ctx.cli.references import references_of
 from fairseq_ctx.cli.tables import print_table
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable, write_lines
 from fairseq_ctx.metrics.references import References
+from fairseq_ctx.metrics.signatures import signature
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -57,9 +52,7 @@ def run(args: Namespace) -> None:
     if args.write_gains:
         inputs = args.scores or files_of(args.model)
         check_writable(args.write_gains, reading=[args.references, *inputs])
-    references = References.read(
-        args.references, languages_of(args, args.references), reading_of(args)
-    )
+    references = references_of(args)
     lengths = {
         "sentence": [1] * len(references.sentences),
         "word": [len(target.split()) for target in references.targets],

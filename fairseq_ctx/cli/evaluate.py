@@ -7,12 +7,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairseq_ctx.cli.arguments import languages_of
-from fairseq_ctx.cli.documents import REFERENCES_HELP, reading_of
-from fairseq_ctx.cli.metrics import add_metric_options, chosen_metrics
+from fairseq_ctx.cli.documents import REFERENCES_HELP
+from fairseq_ctx.cli.metrics import add_metric_options, check_metric_options, chosen_metrics
+from fairseq_ctx.cli.references import references_of
 from fairseq_ctx.cli.systems import RUNS_HELP, system
 from fairseq_ctx.cli.tables import format_p, print_table
-from fairseq_ctx.metrics.references import References
 
 if TYPE_CHECKING:
     from fairseq_ctx.metrics.comparison import Estimate
@@ -34,9 +33,8 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from fairseq_ctx.metrics.comparison import compare
 
-    references = References.read(
-        args.references, languages_of(args, args.references), reading_of(args)
-    )
+    check_metric_options(args)
+    references = references_of(args)
     outputs = [[references.read_output(path) for path in its.runs] for its in args.systems]
     metrics = chosen_metrics(args, references, [run for runs in outputs for run in runs])
     results = {name: compare(metric, outputs, args.seed) for name, metric in metrics.items()}

@@ -7,11 +7,13 @@ from pathlib import Path
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
+from fairseq_ctx.cli.accuracies import print_accuracy
 from fairseq_ctx.cli.arguments import MODEL_HELP, add_running_options, positive
 from fairseq_ctx.cli.systems import RUNS_HELP, System, system
 from fairseq_ctx.corpus.inputs import read_translations
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import write_lines
+from fairseq_ctx.metrics.signatures import signature
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -50,19 +52,18 @@ def run(args: Namespace) -> None:
         raise InputError(f"{args.set}: no item has a right answer; `contrastive` reports priors")
     runs, others = (_read(its, items, args) for its in (args.translations, args.baseline))
     if args.model:
-        options = {"beam": args.beam, "max_tokens": args.max_tokens}
-        options["gold"] = args.target_context_from == "gold"
+        beam, size, gold = args.beam, args.max_tokens, args.target_context_from == "gold"
         runs, signed = challenges.run_models(
-            items, args, lambda translator, shown: translator._translate_items(shown, **options)
+            items, args, lambda model, shown: model._translate_items(shown, beam, size, gold=gold)
         )
         method = [f"beam:{args.beam}", f"target-context:{args.target_context_from}", *signed]
     if args.write_translations:
         write_lines(args.write_translations, runs[0])
     baseline = Verdicts.of_translations(items, others) if others else None
-    challenges.print_accuracy(
+    print_accuracy(
         Accuracy.of(items, Verdicts.of_translations(items, runs), baseline),
         {},
-        challenges.signature(f"set:{challenge.name}", "match:word", *method, f"runs:{len(runs)}"),
+        signature(f"set:{challenge.name}", "match:word", *method, f"runs:{len(runs)}"),
         as_json=args.json,
     )
 
@@ -78,16 +79,8 @@ def _check(args: Namespace) -> None:
 def _read(
     files: System | None, items: Sequence[ContrastiveItem], args: Namespace
 ) -> list[list[str]]:
-    runs = (
-        [
-            read_translations(
-                p, [len(items)], f"{args.set} (a line per item; see `lines --per-item`)"
-            )
-            for p in files.runs
-        ]
-        if files
-        else []
-    )
+    name = f"{args.set} (a line per item; see `lines --per-item`)"
+    runs = [read_translations(path, [len(items)], name) for path in files.runs] if files else []
     if args.separator:
         return [[line.rpartition(args.separator)[2].strip() for line in run] for run in runs]
     return runs

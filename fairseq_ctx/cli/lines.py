@@ -7,9 +7,9 @@ from pathlib import Path
 from fairseq_ctx.challenge.export import export_lines, references_as_items
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
-from fairseq_ctx.cli.arguments import add_languages, languages_of, natural
-from fairseq_ctx.cli.documents import LANGUAGES_HELP, add_reading_options, reading_of
-from fairseq_ctx.corpus.inputs import read_references
+from fairseq_ctx.cli.arguments import add_languages, natural
+from fairseq_ctx.cli.documents import LANGUAGES_HELP, add_reading_options
+from fairseq_ctx.cli.references import references_of
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable, write_lines
 
@@ -53,13 +53,10 @@ def run(args: Namespace) -> None:
     if args.separator is not None and args.separator.split() != [args.separator]:
         raise InputError("--separator must be one word, such as '<SEP>'")
     if args.set:
-        items = read_set(
-            args.set, need_context=(any(window) or not given) and args.context != "none"
-        ).items
+        need_context = (any(window) or not given) and args.context != "none"
+        items = read_set(args.set, need_context=need_context).items
     else:
-        languages = languages_of(args, args.references)
-        documents = read_references(args.references, languages, reading_of(args))
-        items = references_as_items(list(documents), max(window) if given else 1)
+        items = references_as_items(references_of(args).whole, max(window) if given else 1)
     most = max((len(item.source_context) for item in items), default=0)
     window = window if given else (most, most)
     if max(window) > most:

@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fairseq_ctx.annotate.lexical import read_word_list
 from fairseq_ctx.annotate.words import function_words, pronouns
 from fairseq_ctx.cli.arguments import add_languages, languages_of, natural
 from fairseq_ctx.cli.documents import add_reading_options, reading_of
 from fairseq_ctx.corpus.document import Sentence
 from fairseq_ctx.corpus.inputs import read_references
-from fairseq_ctx.corpus.lines import read_lines
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.metrics.references import References
 
@@ -70,19 +70,24 @@ def _names(text: str) -> list[str]:
     return names
 
 
+def check_metric_options(args: Namespace) -> None:
+    """Before any work."""
+    names = set(args.metrics)
+    if ("word-f1" in names) != bool(args.words):
+        raise InputError("--metrics word-f1 and --words FILE go together")
+    if (args.links or args.align_with) and names.isdisjoint(_ALIGNED):
+        raise InputError(f"--align-with and --links are for --metrics {', '.join(_ALIGNED)}")
+    if not args.source_lang and (listed := names & {"pronoun-f1", "consistency"}):
+        raise InputError(f"{min(listed)} needs the source language for its word list; give -s")
+
+
 def chosen_metrics(
     args: Namespace, references: References, outputs: Sequence[Sequence[str]]
 ) -> dict[str, Metric]:
     """The metrics by name. `outputs` are all that they will score, in the order of `--links`."""
     from fairseq_ctx.metrics import overlap
 
-    if ("word-f1" in args.metrics) != bool(args.words):
-        raise InputError("--metrics word-f1 and --words FILE go together")
-    metrics = {}
-    if set(args.metrics) & set(_ALIGNED):
-        metrics = _aligned(args, references, outputs)
-    elif args.links or args.align_with:
-        raise InputError(f"--align-with and --links are for --metrics {', '.join(_ALIGNED)}")
+    metrics = _aligned(args, references, outputs) if set(args.metrics) & set(_ALIGNED) else {}
     plain = {
         "bleu": lambda: overlap.bleu(references, args.tokenize),
         "chrf": lambda: overlap.chrf(references),
@@ -97,8 +102,6 @@ def _aligned(
     from fairseq_ctx.metrics.words import consistency, domain_words, word_f1
 
     names, language = set(args.metrics), args.source_lang
-    if not language and (listed := names & {"pronoun-f1", "consistency"}):
-        raise InputError(f"{min(listed)} needs the source language for its word list; give -s")
     reading = replace(reading_of(args), run_length=1)  # The aligner needs no documents.
     tables = (
         read_references(path, languages_of(args, path), reading) for path in args.align_with or ()
@@ -107,14 +110,11 @@ def _aligned(
     lists: dict[str, tuple[str, str, dict[str, frozenset[str]]]] = {}
     domains = set(references.sentence_domains)
     if "pronoun-f1" in names:
-        lists["pronoun-f1"] = (
-            "pronoun F1",
-            f"pronouns-{language}",
-            dict.fromkeys(domains, pronouns(language)),
-        )
+        listed = dict.fromkeys(domains, pronouns(language))
+        lists["pronoun-f1"] = "pronoun F1", f"pronouns-{language}", listed
     if "word-f1" in names:
-        own = frozenset(word for line in read_lines(args.words) for word in line.lower().split())
-        lists["word-f1"] = "word F1", args.words.name, dict.fromkeys(domains, own)
+        listed = dict.fromkeys(domains, read_word_list(args.words))
+        lists["word-f1"] = "word F1", args.words.name, listed
     if "domain-f1" in names:
         typical = domain_words([*references.sentences, *training])
         if len(typical) < 2:

@@ -6,11 +6,11 @@ import statistics
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.challenges import signature
 from fairseq_ctx.cli.documents import add_encoding
 from fairseq_ctx.cli.tables import print_table
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.metrics.ratings import WEIGHTS, read_ratings
+from fairseq_ctx.metrics.signatures import signature
 
 logger = logging.getLogger(__name__)
 

@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_ctx.challenge.items import ContrastiveItem
-from fairseq_ctx.challenge.sets import read_set
+from fairseq_ctx.challenge.sets import read_set, set_files
 from fairseq_ctx.cli import challenges
 from fairseq_ctx.cli.arguments import (
     add_running_options,
     files_of,
-    languages_of,
     members,
     natural,
     positive,
 )
-from fairseq_ctx.cli.documents import reading_of
-from fairseq_ctx.cli.metrics import add_metric_options, chosen_metrics
+from fairseq_ctx.cli.metrics import add_metric_options, check_metric_options, chosen_metrics
+from fairseq_ctx.cli.references import references_of
 from fairseq_ctx.cli.systems import RUNS_HELP, system
 from fairseq_ctx.corpus.document import Document
 from fairseq_ctx.data.folders import is_exported
@@ -65,9 +64,7 @@ def run(args: Namespace) -> None:
 
     paths = [path for its in args.systems for path in its.runs]
     _check(args, paths)
-    references = args.references and References.read(
-        args.references, languages_of(args, args.references), reading_of(args)
-    )
+    references = args.references and references_of(args)
     challenge = args.set and read_set(args.set)
     items = challenge.items if challenge else []
     outputs = {path: _read(path, references, items) for path in paths if not _is_model(path)}
@@ -93,7 +90,10 @@ def _check(args: Namespace, paths: list[Path]) -> None:
         raise InputError(f"there is no model, file or folder at {missing[0]}")
     if len({its.name for its in args.systems}) < len(args.systems):
         raise InputError("two systems have one name; write NAME=PATH")
-    check_writable(args.output, reading=[*files, *filter(None, (args.references, args.set))])
+    if args.references:
+        check_metric_options(args)
+        files.append(args.references)
+    check_writable(args.output, reading=[*files, *(set_files(args.set) if args.set else ())])
 
 
 def _is_model(path: Path) -> bool:

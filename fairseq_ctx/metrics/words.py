@@ -16,6 +16,7 @@ from fairseq_ctx.annotate.words import tokenize
 from fairseq_ctx.corpus.document import Sentence
 from fairseq_ctx.metrics.comparison import Metric
 from fairseq_ctx.metrics.references import References
+from fairseq_ctx.metrics.signatures import signature
 
 _DOMAIN_WORDS = 100
 
@@ -74,9 +75,10 @@ def word_f1(
     """F1 of Liu et al. (2018) on the words that are `listed` for each sentence's domain."""
     domains = renderings.references.sentence_domains
     expected = renderings.of(renderings.references.targets)
+    sources = ([word.replace("’", "'") for word in source] for source in renderings.sources)
     places = [
         [i for i, word in enumerate(source) if word in listed[domain] and reference[i]]
-        for source, reference, domain in zip(renderings.sources, expected, domains, strict=True)
+        for source, reference, domain in zip(sources, expected, domains, strict=True)
     ]
 
     def statistics(lines: Sequence[str]) -> np.ndarray:
@@ -86,8 +88,8 @@ def word_f1(
                 counts[line] += sum(w in theirs[i] for w in ours[i]), len(ours[i]), len(theirs[i])
         return counts
 
-    signature = f"words:{origin}|occurrences:{sum(map(len, places))}|{renderings.method}"
-    return Metric(title, signature, domains, statistics, lambda s: _percent(2 * s[0], s[1] + s[2]))
+    signed = signature(f"words:{origin}", f"occurrences:{sum(map(len, places))}", renderings.method)
+    return Metric(title, signed, domains, statistics, lambda s: _percent(2 * s[0], s[1] + s[2]))
 
 
 def consistency(renderings: Renderings, function_words: Collection[str]) -> Metric:
@@ -98,8 +100,8 @@ def consistency(renderings: Renderings, function_words: Collection[str]) -> Metr
         sentences = list(zip(renderings.sources, renderings.of(lines), strict=True))
         return np.array([_pairs(d, function_words) for d in references.by_document(sentences)])
 
-    domains = references.document_domains
-    return Metric("consistency", renderings.method, domains, statistics, lambda s: _percent(*s))
+    signed, domains = signature(renderings.method), references.document_domains
+    return Metric("consistency", signed, domains, statistics, lambda s: _percent(*s))
 
 
 def _pairs(

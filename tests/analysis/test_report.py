@@ -4,6 +4,10 @@ import shutil
 import pytest
 from harness import ctx, write
 
+from fairseq_ctx import ContrastiveItem
+from fairseq_ctx.analysis.changes import changed_items
+from fairseq_ctx.analysis.outputs import Outputs
+
 SCRIPT = "<script>document.title = 'ran'</script>"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
@@ -81,3 +85,23 @@ def test_a_system_that_lacks_what_the_page_needs_is_named(report):
     assert ctx("report", folder / "old/translations.txt", *flags).refused("scores.txt")
     assert ctx("report", folder / "gone", *flags).refused("no model, file or folder")
     assert "Did context help?" in report.read_text()
+
+
+def test_metric_options_are_checked_before_a_model_runs(report):
+    model, flags = write(report.with_name("model.pt"), ""), "--metrics pronoun-f1 --references"
+    assert ctx("report", model, flags, report.with_name("table"), "-o", report).refused("give -s")
+
+
+def test_attacked_copies_are_not_among_the_changes():
+    items = [
+        ContrastiveItem(source="s", candidates=["x", "y"], correct=0, labels={"attack": name})
+        for name in ("none", "quote")
+    ]
+    found = changed_items(items, [[1, 0], [0, 1]], [[0, 1], [1, 0]], 5)
+    assert (found.counts, found.total) == ((1, 0), 1)
+
+
+def test_a_kept_model_does_not_inherit_the_controls_of_an_earlier_one(tmp_path):
+    Outputs({"true": ["a"]}, {"true": [[1.0]], "none": [[2.0]]}).write(tmp_path)
+    Outputs(scores={"true": [[3.0]]}).write(tmp_path)
+    assert {file.name for file in tmp_path.iterdir()} == {"scores.txt", "translations.txt"}

@@ -57,6 +57,16 @@ def test_context_files_are_needed_by_a_model_and_not_by_scores(contrapro, tmp_pa
     assert json.loads(ctx("contrastive --json", contrapro, "--scores", scores).out)["correct"] == 2
 
 
+@pytest.mark.parametrize("name", ["", "contrapro.json", "contrapro.context.en"])
+def test_no_file_of_a_set_is_overwritten_whichever_names_it(name, contrapro):
+    scores, kept = (lines(contrapro / file, *range(7)) for file in ("scores", "contrapro.scores"))
+    command = "contrastive", contrapro / name, "--scores", scores, "--write-scores"
+    for file in ("contrapro.json", "contrapro.context.de"):
+        assert ctx(*command, contrapro / file).refused("also an input")
+        assert ctx("attack", contrapro / name, "-o", contrapro / file).refused("also an input")
+    assert ctx(*command, kept).status == 0
+
+
 def test_a_published_attack_takes_its_text_from_beside_the_json(tmp_path):
     write(tmp_path / "changed.json", json.dumps([record(2, 1) | {"ref ante head gender": "n"}]))
     lines(tmp_path / "en.txt", *["a lamp. <SEP> it is old."] * 2)
@@ -136,8 +146,9 @@ def test_voita_and_bawden_are_told_by_content(tmp_path):
         ('[{"errors": 1', "line 1: not valid JSON"),
         ("[1, 2]", "not a challenge set that is known"),
         ("[" * 100_000, "nested too deeply"),
+        (f"[{'1' * 5000}]", "a huge number"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_damaged_set_is_refused_with_its_place(content, message, tmp_path):
     with pytest.raises(InputError, match=message):

@@ -8,6 +8,7 @@ import pytest
 import sacrebleu
 from harness import ROOT, ctx, needs_shared_data, run, write
 
+import fairseq_ctx
 from fairseq_ctx.corpus.document import Sentence
 from fairseq_ctx.corpus.table import read_table
 from fairseq_ctx.metrics.ratings import read_ratings
@@ -53,6 +54,51 @@ def test_word_metrics_follow_the_links(files, tmp_path):
     assert result["consistency"]["score"] == pytest.approx(100 / 3)
     assert ctx("evaluate", *files, *flags, "--links one").refused("needs 2")
     assert ctx("evaluate", *files, "--metrics consistency").refused("give -s")
+
+
+def test_word_metrics_sign_with_our_version(files, tmp_path):
+    links = ",".join(str(write(tmp_path / f"{n}.links", text)) for n, text in enumerate(LINKS))
+    (result,) = evaluate(*files, "-s en --metrics domain-f1,consistency --links", links)
+    end = f"align:file|version:{fairseq_ctx.__version__}|bs:1000|seed:1"
+    assert result["domain-f1"]["signature"] == f"words:tf-idf|occurrences:1|{end}"
+    assert result["consistency"]["signature"] == end
+
+
+@pytest.mark.parametrize("listed", ["O’Neill", "O'Neill"])
+def test_a_listed_word_matches_with_either_apostrophe(listed, tmp_path):
+    table = write(tmp_path / "table", "doc\tsource\ttarget\n1\tO’Neill\tNeill\n")
+    output, links = write(tmp_path / "output", "Neill"), write(tmp_path / "links", "0-0")
+    flags = "--metrics word-f1 --words", write(tmp_path / "words", listed)
+    for aligner in ("", f"--links {links},{links}"):
+        assert evaluate(table, output, *flags, aligner)[0]["word-f1"]["score"] == 100
+
+
+@pytest.mark.parametrize(
+    ("line", "kind", "mark"),
+    [
+        ("Hallo. <SEP> Sie war", "a separator", "<SEP>"),
+        ("hallo _eos sie war", "a separator", "_eos"),
+        ("eine Ba@@ nk", "a subword mark", "@@"),
+        ("▁eine ▁Ba nk", "a subword mark", "▁"),
+    ],
+)
+def test_leftover_marks_are_named_unless_the_reference_has_them(line, kind, mark, tmp_path, caplog):
+    table = write(tmp_path / "table", f"doc\tsource\ttarget\n1\ta\t{line}\n1\tb\tc\n")
+    evaluate(table, write(tmp_path / "clean", f"{line}\nan a@@b oder <b>"))
+    assert not caplog.text
+    evaluate(table, write(tmp_path / "marked", f"{line}\n{line}"))
+    expected = f"marked: {kind} is left in 1 of 2 translations (first in sentence 2: {mark})"
+    assert expected in caplog.text
+
+
+def test_lines_of_references_are_those_that_cxmi_scores(tmp_path):
+    turns = [{"speaker": "agent", "source": text, "target": text} for text in ("a", "b", "c")]
+    del turns[1]["target"]
+    chat = write(tmp_path / "chat.json", json.dumps({"1": turns}))
+    ctx("lines -s en -t de --references", chat, "--out", tmp_path / "out")
+    assert (tmp_path / "out.target").read_text() == "a\nc\n"
+    scores = write(tmp_path / "scores", "1\n1\n")
+    assert ctx("cxmi -s en -t de", chat, "--scores", scores, scores).status == 0
 
 
 def test_the_aligner_finds_the_pronouns(toy, tmp_path):

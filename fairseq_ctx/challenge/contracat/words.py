@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fairseq_ctx.challenge.contracat.german import GENDERS, Noun, capitalised
-from fairseq_ctx.corpus.lines import read_lines
+from fairseq_ctx.corpus.lines import TextFile, parse_json
 from fairseq_ctx.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -65,10 +65,7 @@ def read_words(folder: Path | None = None) -> Words:
 
 
 def _read(path: Path, parse: Callable[[Any], list[_German]]) -> list[tuple[str, _German]]:
-    try:
-        entries = json.loads("\n".join(read_lines(path)))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno:,}: not valid JSON ({error.msg})") from None
+    entries = parse_json(TextFile(path))
     if not isinstance(entries, dict) or not entries:
         raise InputError(f"{path}: expected a JSON object from English words to their German")
     pairs = []

@@ -32,6 +32,22 @@ def read_set(path: Path, *, need_context: bool = True) -> ChallengeSet:
     return ChallengeSet(name, items)
 
 
+def set_files(path: Path) -> list[Path]:
+    """The files that a set may be read from, which no output may replace."""
+    if path.is_dir():
+        heads = (file for pattern in _HEADS for file in path.glob(pattern))
+        return [*heads, *filter(_is_published_text, path.rglob("*"))]
+    if path.suffix != ".json" and not _is_published_text(path):
+        return [path]
+    return [path, _beside(path) or path, *filter(_is_published_text, path.parent.glob("*"))]
+
+
+def _is_published_text(file: Path) -> bool:
+    return bool(
+        file.name in contracat.FILES or enfr.prefix(file) or scat.prefix(file) or _beside(file)
+    )
+
+
 def _only_set(folder: Path) -> Path:
     found = [file for pattern in _HEADS for file in sorted(folder.glob(pattern))]
     if len(found) > 1 and not enfr.prefix(found[-1]):  # Its text and its JSON are one set.

@@ -3,13 +3,14 @@
 from functools import partial
 from pathlib import Path
 
+from fairseq_ctx.annotate.genders import GERMAN
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.sets.files import each_item, read_aligned, split_line
 from fairseq_ctx.errors import InputError
 
 FILES = ("en.txt", "de.txt", "genders.txt")
 SEPARATOR = "<SEP>"
-PRONOUNS = {"m": "er", "f": "sie", "n": "es"}  # In the order of the candidates.
+PRONOUNS = GERMAN["Nom"]  # In the order of the candidates.
 
 _STEPS = {
     "0_priors": "priors",

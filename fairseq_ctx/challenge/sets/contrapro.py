@@ -69,7 +69,8 @@ def _attacked(
     changed = []
     for item, start in zip(items, starts, strict=True):
         source_context, source = split_line(sources[start], SEPARATOR)
-        lines = [split_line(line, SEPARATOR) for line in targets[start:][: len(item.candidates)]]
+        own = targets[start : start + len(item.candidates)]
+        lines = [split_line(line, SEPARATOR) for line in own]
         pronoun = PRONOUNS.get(item.antecedent.get("gender", ""), item.labels["pronoun"])
         changed.append(
             replace(

@@ -15,15 +15,15 @@ _Record = TypeVar("_Record")
 
 def read_json(path: Path) -> list[Any] | dict[str, Any] | None:
     """The file's one list or object, or None where it holds JSON Lines or a lone value."""
-    text = unicodedata.normalize("NFC", "".join(TextFile(path).blocks()).lstrip("\ufeff"))
+    text = unicodedata.normalize("NFC", "".join(TextFile(path).blocks()))
     try:
         content = json.loads(text)
     except json.JSONDecodeError as error:
         if error.msg == "Extra data" and error.colno == 1:
             return None
         raise InputError(f"{path}, line {error.lineno:,}: not valid JSON ({error.msg})") from None
-    except RecursionError:
-        raise InputError(f"{path}: the JSON is nested too deeply") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path}: the JSON is nested too deeply, or has a huge number") from None
     return content if isinstance(content, list | dict) else None
 
 
