@@ -1,6 +1,8 @@
 """The same two documents in every format that holds both sides."""
 
+import io
 import json
+import zipfile
 from pathlib import Path
 
 from harness import write
@@ -17,6 +19,14 @@ def saved(files):
 
 def pairs_of(documents):
     return [[(s.source, s.target) for s in document.sentences] for document in documents]
+
+
+def zipped(**members):
+    """The same bytes at any time."""
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        for name, content in members.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
 
 
 def _sides(names, template, sides=(EN, DE)):

@@ -107,8 +107,9 @@ def is_spreadsheet_tsv(file: TextFile, skipped: int, width: int) -> bool:
         if '"' not in row:
             continue
         for _ in range(_TALLEST_CELL):
-            if row.count('"') % 2:
-                row += "\n" + next(lines, "")
+            if not row.count('"') % 2:
+                break
+            row += "\n" + next(lines, "")
         cells = _quoted_cells(row + "\t")
         if cells is None or len(cells) < width:
             return False

@@ -38,7 +38,7 @@ def group_files(paths: Sequence[Path], languages: Languages, reading: Reading) -
 
 
 def _inside(path: Path, languages: Languages, reading: Reading) -> list[Group]:
-    """The corpora of a folder, an archive or a prefix. None for any other file."""
+    """The corpora of a folder, an archive or a prefix. Any other file holds none."""
     if is_pipe(path) or (path.is_file() and not is_archive(path)):
         return []
     if not path.is_file() and (path.parent.is_dir() or is_archive(path.parent)):

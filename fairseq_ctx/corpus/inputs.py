@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -24,38 +24,40 @@ logger = logging.getLogger(__name__)
 class Corpus:
     """A file with both sides, or a source file with its target file and perhaps an id file."""
 
-    paths: tuple[Path, ...]
-    languages: tuple[str, str] | None
-    run_length: int | None = None
-    reading: Reading = field(default=BY_CONTENT, compare=False)
-    opened: Group = field(default=(), compare=False, repr=False)  # Holds what a pipe gave.
+    files: Group
+    languages: Languages
+    reading: Reading
 
     def __iter__(self) -> Iterator[Document]:
-        reading = replace(self.reading, run_length=self.run_length)
-        return _read(self._files, partial(_known, self.languages, self.paths[0]), reading)
+        documents = read_files(self.files, self.languages, self.reading)
+        if not self.reading.need_target:
+            return documents
+        if self.format != "chat":  # There, a turn is context all the same.
+            documents = translated_parts(documents, self.name)
+        return report_empty_sides(documents, self.name)
+
+    @property
+    def paths(self) -> list[Path]:
+        return [file.path for file in self.files]
 
     @property
     def name(self) -> str:
-        return _name(self._files)
+        return " and ".join(file.name for file in self.files[:2])
 
     @property
     def format(self) -> str:
-        return format_of_files(self._files, self.reading)
+        return format_of_files(self.files, self.reading)
 
     @property
     def description(self) -> str:
-        return describe(self._files, self.reading)
+        return describe(self.files, self.reading)
 
     @property
     def can_be_cut(self) -> bool:
         """Whether a run length may apply, which it never does to documents with ids."""
         if (kind := self.format) in ("tsv", "csv", "jsonl"):
-            return lacks_ids(self._files[0], self.reading, as_json=kind == "jsonl")
-        return kind in ("lines", "pairs", "tmx") and len(self.paths) < 3
-
-    @property
-    def _files(self) -> Group:
-        return self.opened or tuple(TextFile(path, self.reading.encoding) for path in self.paths)
+            return lacks_ids(self.files[0], self.reading, as_json=kind == "jsonl")
+        return kind in ("lines", "pairs", "tmx") and len(self.files) < 3
 
 
 def find_corpora(
@@ -69,10 +71,8 @@ def find_corpora(
     if reading.need_target and (pipes := list(filter(is_pipe, paths))):
         raise InputError(f"{pipes[0]}: a corpus is read more than once, so it cannot be a pipe")
     groups = group_files(paths, lambda: _known(languages, paths[0]), reading)
-    length = run_length or reading.run_length
-    return [
-        Corpus(tuple(f.path for f in files), languages, length, reading, files) for files in groups
-    ]
+    reading = replace(reading, run_length=run_length or reading.run_length)
+    return [Corpus(files, partial(_known, languages, files[0].path), reading) for files in groups]
 
 
 def _known(languages: tuple[str, str] | None, path: Path) -> tuple[str, str]:
@@ -81,39 +81,27 @@ def _known(languages: tuple[str, str] | None, path: Path) -> tuple[str, str]:
     return languages
 
 
-def _read(files: Group, languages: Languages, reading: Reading) -> Iterator[Document]:
-    documents = read_files(files, languages, reading)
-    if not reading.need_target:
-        return documents
-    if format_of_files(files, reading) != "chat":  # There, a turn is context all the same.
-        documents = translated_parts(documents, _name(files))
-    return report_empty_sides(documents, _name(files))
-
-
-def _name(files: Group) -> str:
-    return " and ".join(file.name for file in files[:2])
-
-
-def _each_file(path: Path) -> list[Path]:
+def _corpora_at(path: Path, languages: Languages, reading: Reading) -> list[Corpus]:
     """Where a command takes one path, `SOURCE,TARGET` names parallel files."""
     parts = [Path(part) for part in str(path).split(",")]
-    return parts if not path.exists() and all(part.is_file() for part in parts) else [path]
+    paths = parts if not path.exists() and all(part.is_file() for part in parts) else [path]
+    return [Corpus(files, languages, reading) for files in group_files(paths, languages, reading)]
 
 
 def read_references(
     path: Path, languages: Languages, reading: Reading = BY_CONTENT
 ) -> Iterator[Document]:
     """The documents that have both sides."""
-    for files in group_files(_each_file(path), languages, reading):
-        yield from _read(files, languages, reading)
+    for corpus in _corpora_at(path, languages, reading):
+        yield from corpus
 
 
 def read_test_set(
     path: Path, languages: Languages, reading: Reading = BY_CONTENT
 ) -> Iterator[Document]:
     """Like `read_references`, with the sentences that have no reference as well."""
-    for files in group_files(_each_file(path), languages, reading):
-        yield from report_empty_sides(read_files(files, languages, reading), _name(files))
+    for corpus in _corpora_at(path, languages, reading):
+        yield from report_empty_sides(read_files(corpus.files, languages, reading), corpus.name)
 
 
 def read_translations(

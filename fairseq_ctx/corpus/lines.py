@@ -158,8 +158,7 @@ def parse_json_lines(lines: Iterable[str], file: str) -> Iterator[tuple[int, dic
             continue
         try:
             record = json.loads(line)
-            escaped = "\\u" in line
-            if escaped:  # Escapes can hide what `read_lines` checks and normalises.
+            if "\\u" in line:  # Escapes can hide what `read_lines` checks and normalises.
                 record = _normalised(record)
         except (ValueError, RecursionError) as error:
             cause = getattr(error, "msg", error)

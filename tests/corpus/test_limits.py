@@ -5,15 +5,14 @@ import gzip
 import io
 import tarfile
 import time
-import zipfile
 
 import pytest
-from corpus_samples import SAMPLES, pairs_of, saved
+from corpus_samples import SAMPLES, pairs_of, saved, zipped
 
 from fairseq_ctx import InputError
 from fairseq_ctx.corpus.inputs import find_corpora
 from fairseq_ctx.corpus.lines import LONGEST_LINE
-from fairseq_ctx.corpus.packed import BLOCK
+from fairseq_ctx.corpus.pipes import BLOCK
 from fairseq_ctx.corpus.reading import Reading
 
 WMT = '{}<dataset><doc id="a"><src lang="en"><p><seg id="1">{}</seg></p></src></doc></dataset>'
@@ -29,13 +28,6 @@ def read(*contents):
     paths = saved({f"file{number}": content for number, content in enumerate(contents)})
     corpora = find_corpora(paths, ("en", "de"), reading=Reading(need_target=False))
     return [document for corpus in corpora for document in corpus]
-
-
-def zipped(**members):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def test_no_entity_is_fetched_or_expanded(tmp_path):

@@ -3,15 +3,13 @@
 import contextlib
 import csv
 import gzip
-import io
 import lzma
 import unicodedata
-import zipfile
 from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from corpus_samples import SAMPLES, pairs_of
+from corpus_samples import SAMPLES, pairs_of, zipped
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -38,22 +36,7 @@ def seeded(examples):
     )
 
 
-AWKWARD = [
-    '"',
-    '""',
-    ",",
-    ";",
-    " ",
-    "&amp;",
-    "<seg>",
-    "]]>",
-    "\\",
-    "\u2028",
-    "\x85",
-    "NA",
-    "{",
-    "-",
-]
+AWKWARD = [*'",; \\\u2028\x85{-', '""', "&amp;", "<seg>", "]]>", "NA"]
 LETTERS = st.characters(exclude_categories=("Cc", "Cs", "Cn"), exclude_characters="\ufeff")
 TEXTS = st.lists(st.sampled_from(AWKWARD) | LETTERS, max_size=8).map(
     lambda parts: unicodedata.normalize("NFC", "".join(parts)).strip()
@@ -140,25 +123,9 @@ def test_running_text_loses_no_character_and_no_blank_line(folder, text):
     assert lines.count("") == sum(not line.strip() for line in text.split("\n"))
 
 
-SPLINTERS = [
-    *(
-        b'"',
-        b"\t",
-        b"\n",
-        b"\r",
-        b"\0",
-        b"\xff",
-        b"<",
-        b">",
-        b"&",
-        b"&#0;",
-        b"&x;",
-        b"{",
-        b"[",
-        b"]",
-    ),
-    *(b",", b"null", b"7", b"<seg>", b"</doc>", b"<doc>", b"<d>\n", b"-->", b"\\ud800", b"<!--"),
-]
+SPLINTERS = [bytes([byte]) for byte in b'"\t\n\r\0\xff<>&{[],7']
+SPLINTERS += [b"&#0;", b"&x;", b"null", b"<seg>", b"</doc>", b"<doc>", b"<d>\n", b"-->", b"<!--"]
+SPLINTERS += [b"\\ud800"]
 HARM = st.lists(
     st.tuples(
         st.integers(0, 9999),
@@ -204,16 +171,10 @@ def test_a_file_of_another_format_is_read_or_refused(folder, kind):
         read_or_refuse([folder / "other"], format=kind, need_target=False)
 
 
-def zipped(content):
-    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
-        archive.writestr(zipfile.ZipInfo("t.tsv"), content, zipfile.ZIP_DEFLATED)
-    return buffer.getvalue()
-
-
 PACKED = {
     "gzip": gzip.compress(FILES["table"]["t"].encode(), mtime=0),
     "xz": lzma.compress(FILES["table"]["t"].encode(), preset=0),
-    "zip": zipped(FILES["table"]["t"]),
+    "zip": zipped(table=FILES["table"]["t"]),
 }
 
 

@@ -4,11 +4,14 @@ import re
 import unicodedata
 
 import pytest
+from corpus_samples import pairs_of
 from harness import ROOT, needs_shared_data, write
 
 from fairseq_ctx import InputError
 from fairseq_ctx.corpus.document import Document, Sentence
 from fairseq_ctx.corpus.inputs import Corpus, find_corpora
+from fairseq_ctx.corpus.lines import TextFile
+from fairseq_ctx.corpus.reading import Reading
 from fairseq_ctx.corpus.sources import read_sources
 from fairseq_ctx.corpus.table import read_table, write_table
 
@@ -39,16 +42,12 @@ SAVED = {
 
 
 def read_parallel(*paths, run_length=None):
-    return Corpus(paths, ("en", "de"), run_length)
-
-
-def pairs(documents):
-    return [[(s.source, s.target) for s in document.sentences] for document in documents]
+    return Corpus(tuple(map(TextFile, paths)), lambda: ("en", "de"), Reading(run_length=run_length))
 
 
 @pytest.mark.parametrize("how", SAVED)
 def test_a_table_reads_alike_however_it_was_saved(how, tmp_path):
-    assert pairs(read_table(write(tmp_path / "table", SAVED[how]))) == PAIRS
+    assert pairs_of(read_table(write(tmp_path / "table", SAVED[how]))) == PAIRS
 
 
 @pytest.mark.parametrize(
@@ -56,7 +55,7 @@ def test_a_table_reads_alike_however_it_was_saved(how, tmp_path):
 )
 def test_text_stays_text(text, tmp_path):
     table = write(tmp_path / "table", f"doc\tsource\ttarget\n1\t{text}\t{text}\n1\tx\ty\n")
-    assert pairs(read_table(table)) == [[(text, text), ("x", "y")]]
+    assert pairs_of(read_table(table)) == [[(text, text), ("x", "y")]]
     plain = read_sources(write(tmp_path / "plain", f"{text}\nx\n"), lambda: ("en", "de")).whole()
     assert [document.sources for document in plain.documents] == [[text, "x"]]
 
@@ -113,7 +112,7 @@ def test_text_to_translate_keeps_its_tabs(tmp_path, caplog):
 
 def test_a_returning_id_starts_a_new_document(tmp_path, caplog):
     documents = read_table(write(tmp_path / "table", TABLE + "a\tBed\tBett\n"))
-    assert pairs(documents) == [*PAIRS, [("Bed", "Bett")]]
+    assert pairs_of(documents) == [*PAIRS, [("Bed", "Bett")]]
     assert "line 5: an earlier document id returns (first 'a')" in caplog.text
 
 
@@ -128,7 +127,7 @@ def test_written_table_reads_back_with_tabs_as_spaces(tmp_path):
 def test_a_line_empty_on_one_side_is_reported_and_is_no_boundary(tmp_path, caplog):
     source, target = write(tmp_path / "s", "a\n\nc\n\nd\n\n"), write(tmp_path / "t", "A\nB\nC\n\nD")
     expected = [[("a", "A"), ("", "B"), ("c", "C")], [("d", "D")]]
-    assert pairs(read_parallel(source, target)) == expected
+    assert pairs_of(read_parallel(source, target)) == expected
     assert "line 2: a side is empty" in caplog.text
 
 
@@ -152,7 +151,7 @@ def test_files_on_a_command_line_find_their_reader(names, tmp_path):
     for name, text in {**files, "table": TABLE}.items():
         write(tmp_path / name, text)
     corpora = find_corpora([tmp_path / name for name in names.split() * 2], ("en", "de"))
-    assert [pairs(corpus) for corpus in corpora] == [PAIRS, PAIRS]
+    assert [pairs_of(corpus) for corpus in corpora] == [PAIRS, PAIRS]
 
 
 @needs_shared_data

@@ -7,9 +7,9 @@ import io
 import json
 import os
 import tarfile
-import zipfile
 
 import pytest
+from corpus_samples import pairs_of, zipped
 from harness import ROOT, run
 
 from fairseq_ctx.challenge.sets import read_set
@@ -44,17 +44,13 @@ def pack(name, content):
     """The bytes of an archive of these members, or of gzipped text."""
     if isinstance(content, str):
         return gzip.compress(content.encode())
-    buffer = io.BytesIO()
     if name.endswith(".zip"):
-        with zipfile.ZipFile(buffer, "w") as archive:
-            for member, text in content.items():
-                archive.writestr(member, text)
-    else:
-        with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
-            for member, text in content.items():
-                entry = tarfile.TarInfo(member)
-                entry.size = len(text.encode())
-                archive.addfile(entry, io.BytesIO(text.encode()))
+        return zipped(**content)
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode="w:gz") as archive:
+        for member, text in content.items():
+            entry = tarfile.TarInfo(member)
+            entry.size = len(text.encode())
+            archive.addfile(entry, io.BytesIO(text.encode()))
     return buffer.getvalue()
 
 
@@ -85,8 +81,7 @@ class Site:
         return result
 
     def documents(self, *names):
-        found = (d for name in names for d in read_table(self.out / f"{name}.tsv"))
-        return [[(s.source, s.target) for s in document.sentences] for document in found]
+        return pairs_of(d for name in names for d in read_table(self.out / f"{name}.tsv"))
 
     def holds(self, documents, domain):
         """Whether the three splits have these documents, each once and whole."""

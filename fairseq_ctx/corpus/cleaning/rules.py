@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Callable, Sequence
 
 from fairseq_ctx.corpus.document import Sentence
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.errors import InputError
 
 Rule = Callable[[Sentence], bool]  # True for a sentence that is to go.
@@ -63,7 +64,7 @@ def unfinished(sentence: Sentence) -> bool:
 def other_language(languages: Sequence[str]) -> Rule:
     import py3langid  # type: ignore[import-untyped]
 
-    codes = [re.split("[-_]", language.lower())[0] for language in languages]
+    codes = [primary(language) for language in languages]
     known = {code for code, _ in py3langid.rank("text")}
     if unknown := [code for code in codes if code not in known]:
         raise InputError(
