@@ -29,7 +29,7 @@ _OTHER_NAMES = {
 _JSON = re.compile(r"""\s*(\[\s*)?\{\s*"[^"\n]*"\s*:""")
 _BREAKS = re.compile("[\t\n\r]")
 
-_Rows = Iterator[tuple[int, Mapping[str, str]]]
+Rows = Iterator[tuple[int, Mapping[str, str]]]  # Each one's line, and its cells by our names.
 
 
 def starts_json(file: TextFile) -> bool:
@@ -65,10 +65,14 @@ def table_documents(file: TextFile, reading: Reading, *, as_json: bool) -> Itera
         return
     rows = chain([first], rows)
     if "doc" in first[1]:
-        named = ((_id(row, n, file.name), _sentence(row, n, file.name)) for n, row in rows)
-        yield from group_by_id(named, file.name)
+        yield from documents_of_rows(rows, file.name)
     else:
-        yield from cut((_sentence(row, n, file.name) for n, row in rows), file.name, reading)
+        yield from cut((sentence_of(row, n, file.name) for n, row in rows), file.name, reading)
+
+
+def documents_of_rows(rows: Rows, file: str) -> Iterator[Document]:
+    """Of rows that have a `doc`."""
+    return group_by_id(((_id(row, n, file), sentence_of(row, n, file)) for n, row in rows), file)
 
 
 def write_table(path: Path, documents: Iterable[Document], *, references: int = 0) -> None:
@@ -150,7 +154,7 @@ def _missing(column: str, names: str, reading: Reading, place: str) -> InputErro
     return InputError(f"{place}: no column {wanted!r} in {names[:80]!r}; {advice}")
 
 
-def _delimited_rows(file: TextFile, reading: Reading, required: Sequence[str]) -> _Rows:
+def _delimited_rows(file: TextFile, reading: Reading, required: Sequence[str]) -> Rows:
     header = find_header(file, reading) or delimited.first_header(file)
     places, place = _places(header.names, reading.columns), f"{file.name}, line {header.line}"
     if missing := [column for column in required if column not in places]:
@@ -166,7 +170,7 @@ def _delimited_rows(file: TextFile, reading: Reading, required: Sequence[str]) -
         yield number, {column: cells[index] for column, index in places.items()}
 
 
-def _json_rows(file: TextFile, reading: Reading, required: Sequence[str]) -> _Rows:
+def _json_rows(file: TextFile, reading: Reading, required: Sequence[str]) -> Rows:
     if file.head.lstrip().startswith("["):
         return _record_rows(_listed(file), f"{file.name}, record", reading, required)
     records = parse_json_lines(file.lines(), file.name)
@@ -178,7 +182,7 @@ def _record_rows(
     unit: str,
     reading: Reading,
     required: Sequence[str],
-) -> _Rows:
+) -> Rows:
     @lru_cache(64)
     def keys_of(keys: tuple[str, ...]) -> dict[str, str]:
         places = _places([delimited.key(name) for name in keys], reading.columns)
@@ -211,7 +215,7 @@ def _id(row: Mapping[str, str], number: int, file: str) -> str:
     return document
 
 
-def _sentence(row: Mapping[str, str], number: int, file: str) -> Sentence:
+def sentence_of(row: Mapping[str, str], number: int, file: str) -> Sentence:
     direction = row.get("direction", "").strip().lower()
     if direction not in ("", "forward", "reverse"):
         raise InputError(

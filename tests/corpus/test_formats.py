@@ -117,6 +117,21 @@ def test_own_columns_and_encodings_are_named_by_the_user():
     assert ctx("convert bare.txt --column source=2 --column target=3").out.split("\n")[1] == row
 
 
+@pytest.mark.parametrize("doc", ["", "--column doc=1"])
+def test_every_role_can_be_a_column_by_number(doc):
+    saved({"bare": "1\tHi\tHallo\tNa\treverse\tida\n"})
+    roles = "source=2", "target=3", "target2=4", "direction=5", "speaker=6"
+    row = ctx("convert bare", doc, *(f"--column {role}" for role in roles)).out.split("\n")[1]
+    assert row == "1\tHi\tHallo\t\tida\treverse\tNa"
+
+
+def test_joined_sgml_files_keep_all_their_documents():
+    first, _ = SAMPLES["SGML"][1].values()
+    second = first.replace('"a"', '"c"').replace("'b'", "'d'")
+    saved({"joined": first + second})
+    assert json.loads(ctx("inspect joined --json").out)["documents"] == 4
+
+
 def test_utf_16_without_its_mark_is_read_on_request():
     saved({"text": DE[0].encode("utf-16-le")})
     assert ctx("convert text").refused("--encoding")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from fairseq_ctx.corpus import delimited
+from fairseq_ctx.corpus import delimited, table
 from fairseq_ctx.corpus.boundaries import at_lines, cut
 from fairseq_ctx.corpus.document import Document, Sentence, group_by_id
 from fairseq_ctx.corpus.languages import Languages, is_flipped
@@ -98,24 +98,17 @@ def _by_number(file: TextFile, reading: Reading) -> Iterator[Document]:
     separator = "\t" if "\t" in file.head else delimited.first_header(file).separator
     quoted = separator != "\t" or _is_quoted(file, reading)
 
-    def rows() -> Iterator[tuple[str, Sentence]]:
+    def rows() -> table.Rows:
         for number, cells in delimited.split_rows(file, separator, quoted=quoted):
             if not any(map(str.strip, cells)):
                 if "doc" not in places:
-                    yield "", Sentence("", line=number)
-                continue
-            if len(cells) <= max(places.values()):
-                last = max(places.values()) + 1
+                    yield number, {"source": ""}
+            elif len(cells) < (last := max(places.values()) + 1):
                 raise InputError(f"{file.name}, line {number:,}: there is no column {last}")
-            row = {column: cells[place].strip() for column, place in places.items()}
-            if row.get("doc") == "":
-                raise InputError(f"{file.name}, line {number:,}: the document id is empty")
-            labels = row.get("domain", ""), row.get("speaker", "")
-            yield (
-                row.get("doc", ""),
-                Sentence(row["source"], row.get("target"), *labels, line=number),
-            )
+            else:
+                yield number, {column: cells[place] for column, place in places.items()}
 
     if "doc" in places:
-        return group_by_id(rows(), file.name)
-    return cut(at_lines((s for _, s in rows()), file.name, reading.marker), file.name, reading)
+        return table.documents_of_rows(rows(), file.name)
+    sentences = (table.sentence_of(row, number, file.name) for number, row in rows())
+    return cut(at_lines(sentences, file.name, reading.marker), file.name, reading)

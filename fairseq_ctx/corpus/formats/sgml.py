@@ -47,12 +47,12 @@ def read_sgml(files: Sequence[TextFile]) -> Iterator[Document]:
     if not others and any(text.set == "srcset" for text in sources):
         references = [text for text in sources if text.set == "refset"]
         sources = [text for text in sources if text.set == "srcset"]
-    sources = [text for text in sources if text.translator == sources[0].translator]
-    known: dict[str, dict[str, Segments]] = {}
+    first: dict[str, _Text] = {}  # Where several translators have a document, the first counts.
     for text in sources:
-        if text.id in known:
+        earlier = first.setdefault(text.id, text)
+        if earlier is not text and earlier.translator == text.translator:
             raise InputError(f"{files[0].name}, line {text.line:,}: a second document {text.id!r}")
-        known[text.id] = {}
+    known: dict[str, dict[str, Segments]] = {name: {} for name in first}
     for text in references:
         place = f"{files[-1].name}, line {text.line:,}"
         if text.id not in known:
@@ -61,7 +61,7 @@ def read_sgml(files: Sequence[TextFile]) -> Iterator[Document]:
             raise InputError(f"{place}: a second document {text.id!r} with one sysid")
         known[text.id][text.translator] = text.segments
     translators = list(dict.fromkeys(text.translator for text in references))
-    for text in sources:
+    for text in first.values():
         yield Document(text.id, matched(text.segments, known[text.id], translators, files[-1].name))
 
 
