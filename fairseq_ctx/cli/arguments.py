@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import fairseq_ctx
-from fairseq_ctx.corpus.languages import Languages, NoLanguages
+from fairseq_ctx.corpus.languages import Languages, on_demand
 from fairseq_ctx.data.folders import ensemble_in, model_files
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import write_lines
@@ -40,35 +40,42 @@ def add_languages(parser: ArgumentParser, use: str) -> None:
     parser.add_argument("-t", "--target-lang", metavar="LANG", help=use)
 
 
+def language_pair(args: Namespace) -> tuple[str, str] | None:
+    """Those of `add_languages`, if both were given."""
+    return (args.source_lang, args.target_lang) if args.source_lang and args.target_lang else None
+
+
 def languages_of(args: Namespace, path: Path) -> Languages:
     """Gives those of `add_languages`, should the file turn out to need them."""
-
-    def languages() -> tuple[str, str]:
-        if not (args.source_lang and args.target_lang):
-            raise NoLanguages(path)
-        return args.source_lang, args.target_lang
-
-    return languages
+    return on_demand(language_pair(args), path)
 
 
-def add_output(parser: ArgumentParser) -> None:
+def add_output(
+    parser: ArgumentParser, metavar: str = "FILE", help: str = "default: standard output"
+) -> None:
     """`args.output` is None for standard output."""
     parser.add_argument(
         "-o",
         "--output",
         type=lambda text: None if text == "-" else Path(text),
-        metavar="FILE",
-        help="default: standard output",
+        metavar=metavar,
+        help=help,
     )
 
 
-def write_output(output: Path | None, lines: Iterable[str]) -> None:
-    """A file is written whole or not at all. Standard output gets each line as it comes."""
+def write_output(output: Path | None, lines: Iterable[str], *, live: bool = False) -> None:
+    """A file is written whole or not at all. If `live`, no line of standard output waits."""
     if output:
         write_lines(output, lines)
         return
     for line in lines:
-        print(line, flush=True)
+        print(line, flush=live)
+
+
+def add_beam(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--beam", type=positive, default=5, metavar="N", help="default: %(default)s"
+    )
 
 
 def add_model_options(parser: ArgumentParser) -> None:

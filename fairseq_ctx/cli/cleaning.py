@@ -8,31 +8,23 @@ from fractions import Fraction
 from pathlib import Path
 
 from fairseq_ctx.cli.arguments import add_languages, natural
-from fairseq_ctx.cli.documents import CORPUS_HELP, add_reading_options, check_run_length, corpora_of
+from fairseq_ctx.cli.documents import (
+    CORPUS_HELP,
+    add_reading_options,
+    check_run_length,
+    corpora_of,
+    files_read,
+)
 from fairseq_ctx.corpus.cleaning.pieces import kept_apart
 from fairseq_ctx.corpus.cleaning.selection import Size
 from fairseq_ctx.corpus.document import Document
 from fairseq_ctx.corpus.inputs import Corpus
+from fairseq_ctx.corpus.lines import STANDARD_INPUT
+from fairseq_ctx.corpus.summary import Count
 from fairseq_ctx.corpus.table import write_table
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable
 from fairseq_ctx.progress import progress
-
-
-@dataclass
-class Count:
-    sentences: int = 0
-    documents: int = 0
-
-    def of(self, documents: Iterable[Document]) -> Iterator[Document]:
-        """Counts them as they pass."""
-        for document in documents:
-            self.sentences += len(document.sentences)
-            self.documents += 1
-            yield document
-
-    def __str__(self) -> str:
-        return f"{self.sentences:,} sentences in {self.documents:,} documents"
 
 
 @dataclass(frozen=True)
@@ -58,8 +50,9 @@ class Input:
 
     def check_output(self, path: Path, *others: Path) -> None:
         """`others` are read too."""
-        inside = (file for corpus in self.corpora for file in corpus.paths)
-        check_writable(path, reading=[*self.named, *inside, *others])
+        if path == STANDARD_INPUT:
+            raise InputError("name a file to write; standard output gets the report")
+        check_writable(path, reading=[*files_read(self.named, self.corpora), *others])
 
 
 def _source_only(document: Document) -> Document:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from fairseq_ctx.cli.arguments import positive
+from fairseq_ctx.cli.arguments import language_pair, positive
 from fairseq_ctx.corpus.inputs import Corpus, find_corpora
 from fairseq_ctx.corpus.reading import Reading
 from fairseq_ctx.corpus.recognition import FORMATS
@@ -19,6 +19,7 @@ CORPUS_HELP = (
 )
 REFERENCES_HELP = "documents with their references, or parallel files as SOURCE,TARGET"
 LANGUAGES_HELP = "where the files do not tell the direction, as a chat or a prefix does not"
+DIRECTION_HELP = "where the files leave the direction open, or to turn it round"
 
 
 def add_reading_options(parser: ArgumentParser) -> None:
@@ -67,9 +68,13 @@ def reading_of(args: Namespace, *, need_target: bool = True) -> Reading:
 
 def corpora_of(args: Namespace, paths: Sequence[Path], *, need_target: bool = True) -> list[Corpus]:
     """Reads as the options of `add_reading_options` and `add_languages` say."""
-    languages = args.source_lang, args.target_lang
     reading = reading_of(args, need_target=need_target)
-    return find_corpora(paths, languages if all(languages) else None, reading=reading)
+    return find_corpora(paths, language_pair(args), reading=reading)
+
+
+def files_read(named: Iterable[Path], corpora: Iterable[Corpus]) -> list[Path]:
+    """What no output may replace: an archive that was named, or the files behind a prefix."""
+    return [*named, *(path for corpus in corpora for path in corpus.paths)]
 
 
 def check_run_length(args: Namespace, corpora: Iterable[Corpus]) -> None:

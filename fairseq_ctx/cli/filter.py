@@ -7,15 +7,17 @@ from pathlib import Path
 
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import cleaning
-from fairseq_ctx.cli.arguments import positive
+from fairseq_ctx.cli.arguments import language_pair, positive
+from fairseq_ctx.cli.documents import files_read
 from fairseq_ctx.cli.tables import print_table
 from fairseq_ctx.corpus.cleaning import rules
 from fairseq_ctx.corpus.cleaning.filtering import DUPLICATE_DOCUMENTS, DUPLICATES, Filter
 from fairseq_ctx.corpus.cleaning.overlap import Overlap
 from fairseq_ctx.corpus.document import Document, Sentence
-from fairseq_ctx.corpus.inputs import find_corpora
+from fairseq_ctx.corpus.inputs import Corpus, find_corpora
 from fairseq_ctx.corpus.lines import read_lines
 from fairseq_ctx.corpus.reading import Reading
+from fairseq_ctx.corpus.summary import Count
 from fairseq_ctx.errors import InputError
 
 _LIMITS = {
@@ -72,16 +74,17 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     documents = cleaning.input_of(args)
-    others = [*args.overlap, *args.overlap_set, *filter(None, [args.drop_ids])]
+    tests = find_corpora(args.overlap, language_pair(args), reading=Reading(need_target=False))
+    others = [*files_read(args.overlap, tests), *args.overlap_set, *filter(None, [args.drop_ids])]
     documents.check_output(args.output, *others)
     sieve = Filter(
-        rules=dict(_rules(args)),
+        rules=dict(_rules(args, tests)),
         ids=args.drop_ids and {line.strip() for line in read_lines(args.drop_ids)},
         duplicates=DUPLICATES in args.drop,
         duplicate_documents=DUPLICATE_DOCUMENTS in args.drop,
         whole_documents=args.whole_documents,
     )
-    read = cleaning.Count()
+    read = Count()
 
     def kept() -> Iterator[Document]:
         yield from sieve(read.of(documents))
@@ -97,7 +100,7 @@ def run(args: Namespace) -> None:
     print(f"kept: {written}")
 
 
-def _rules(args: Namespace) -> Iterator[tuple[str, rules.Rule]]:
+def _rules(args: Namespace, tests: list[Corpus]) -> Iterator[tuple[str, rules.Rule]]:
     """The slow ones come last."""
     yield "empty", rules.empty
     for name, rule in _LIMITS.items():
@@ -105,17 +108,14 @@ def _rules(args: Namespace) -> Iterator[tuple[str, rules.Rule]]:
             yield name, rule(limit)
     yield from ((name, fault) for name, fault in _FAULTS.items() if name in args.drop)
     if args.overlap or args.overlap_set:
-        yield "overlap", _overlap(args)
+        yield "overlap", _overlap(args, tests)
     if "language" in args.drop:
         yield "language", rules.other_language(cleaning.languages_for(args, "--drop language"))
 
 
-def _overlap(args: Namespace) -> Overlap:
+def _overlap(args: Namespace, tests: list[Corpus]) -> Overlap:
     overlap = Overlap(args.overlap_words)
-    languages = (
-        (args.source_lang, args.target_lang) if args.source_lang and args.target_lang else None
-    )
-    for corpus in find_corpora(args.overlap, languages, reading=Reading(need_target=False)):
+    for corpus in tests:
         overlap.add_sentences(sentence for document in corpus for sentence in document.sentences)
     for path in args.overlap_set:
         items = read_set(path, need_context=False).items

@@ -35,9 +35,8 @@ def run(args: Namespace) -> None:
     if args.doc_ids:
         documents: Sequence[Document] = list(read_document_ids(args.doc_ids, args.encoding))
     else:
-        documents = (
-            read_sources(args.documents, lambda: languages, reading_of(args)).whole().documents
-        )
+        sources = read_sources(args.documents, lambda: languages, reading_of(args))
+        documents = sources.whole().documents
         check_same_text(split, documents, args.documents)
     index = add_index(split, documents, args.doc_ids or args.documents)
     print(f"{args.split}: {len(index):,} sentences in {len(index.ids):,} documents")

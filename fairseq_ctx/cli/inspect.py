@@ -6,7 +6,13 @@ from collections import Counter
 from pathlib import Path
 
 from fairseq_ctx.cli.arguments import add_languages, natural, positive
-from fairseq_ctx.cli.documents import CORPUS_HELP, add_reading_options, check_run_length, corpora_of
+from fairseq_ctx.cli.documents import (
+    CORPUS_HELP,
+    DIRECTION_HELP,
+    add_reading_options,
+    check_run_length,
+    corpora_of,
+)
 from fairseq_ctx.corpus.summary import Summary, spread
 from fairseq_ctx.errors import InputError
 
@@ -23,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
         "--context", type=natural, default=2, metavar="N", help="sentences before it (default: 2)"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
-    add_languages(parser, "where the files leave the direction open, or to turn it round")
+    add_languages(parser, DIRECTION_HELP)
     add_reading_options(parser)
 
 
@@ -63,9 +69,8 @@ def _lines(summary: Summary) -> list[str]:
     lines = [" ".join(summary.files), *(f"  {k:<17}{v}" for k, v in rows.items() if v)]
     if summary.sample:
         lines.append(f"  from document {summary.sample.id}:")
-        for left, sentence in enumerate(
-            summary.sample.sentences, 1 - len(summary.sample.sentences)
-        ):
+        window = summary.sample.sentences
+        for left, sentence in enumerate(window, 1 - len(window)):
             label = f"{'context' if left else 'sentence'}, line {sentence.line:,}"
             speaker = f"[{sentence.speaker}] " if sentence.speaker else ""
             lines.append(f"    {label:<23} {speaker}{sentence.source}")

@@ -52,9 +52,8 @@ def _module(command: str) -> ModuleType:
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
-    args = build_parser([name for name in argv[:1] if name in COMMANDS] or COMMANDS).parse_args(
-        argv
-    )
+    named = [name for name in argv[:1] if name in COMMANDS]
+    args = build_parser(named or COMMANDS).parse_args(argv)
     # Set before fairseq is imported, which would otherwise log to standard output.
     logging.basicConfig(format="%(message)s", stream=sys.stderr, level=logging.WARNING)
     logging.getLogger("fairseq_ctx").setLevel(logging.INFO)

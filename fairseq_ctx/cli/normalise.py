@@ -13,6 +13,7 @@ from fairseq_ctx.corpus.cleaning.punctuation import german_quotes, moses_normali
 from fairseq_ctx.corpus.cleaning.rewriting import rewrite
 from fairseq_ctx.corpus.cleaning.rules import sides
 from fairseq_ctx.corpus.document import Document
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import write_lines
 
@@ -38,13 +39,14 @@ def run(args: Namespace) -> None:
     if not (args.punctuation or args.german_quotes or prefix):
         raise InputError("give --punctuation, --german-quotes, --truecase or --learn-truecase")
     languages = cleaning.languages_for(args, "normalise")
-    if args.german_quotes and "de" not in languages:
+    if args.german_quotes and "de" not in map(primary, languages):
         raise InputError(f"--german-quotes: no side is in de, only in {' and '.join(languages)}")
     documents = cleaning.input_of(args)
     models = {language: Path(f"{prefix}.{language}") for language in languages if prefix}
-    for path in [args.output, *(models.values() if args.learn_truecase else ())]:
-        documents.check_output(path)
+    documents.check_output(args.output, *models.values())
     if args.learn_truecase:
+        for model in models.values():
+            documents.check_output(model)
         _learn(documents, [models[language] for language in languages])
     steps = [_steps(args, language, models.get(language)) for language in languages]
     changed: Counter[str] = Counter()
@@ -56,9 +58,9 @@ def run(args: Namespace) -> None:
 def _steps(args: Namespace, language: str, model: Path | None) -> dict[str, Callable[[str], str]]:
     steps = {}
     if args.punctuation:
-        steps[f"punctuation, {language}"] = moses_normaliser(language)
-    if args.german_quotes and language == "de":
-        steps["german-quotes, de"] = german_quotes
+        steps[f"punctuation, {language}"] = moses_normaliser(primary(language))
+    if args.german_quotes and primary(language) == "de":
+        steps[f"german-quotes, {language}"] = german_quotes
     if model:
         steps[f"truecase, {language}"] = partial(truecase, best=read_truecaser(model))
     return steps

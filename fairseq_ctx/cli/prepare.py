@@ -4,7 +4,7 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_model_options, import_plugin, positive
+from fairseq_ctx.cli.arguments import add_model_options, import_plugin, positive, require_models
 from fairseq_ctx.cli.documents import CORPUS_HELP, add_reading_options, check_run_length, corpora_of
 from fairseq_ctx.data.prepare import check_replaceable, learn_vocabulary, prepare
 from fairseq_ctx.data.vocabulary import Vocabulary
@@ -64,6 +64,7 @@ def _vocabulary_of(args: Namespace, languages: tuple[str, str]) -> Vocabulary:
     if all((model / f"dict.{language}.txt").is_file() for language in languages):
         vocabulary = Vocabulary.read(model, languages)  # Without starting PyTorch.
     else:
+        require_models([model])
         import_plugin(args)
         from fairseq_ctx.models.checkpoint import SavedModel
 

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from fairseq_ctx.cli import cleaning
 from fairseq_ctx.corpus.cleaning.selection import Draw, sample
+from fairseq_ctx.corpus.summary import Count
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -20,7 +21,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    documents, read = cleaning.input_of(args), cleaning.Count()
+    documents, read = cleaning.input_of(args), Count()
     documents.check_output(args.output)
     draw = Draw(read.of(documents), args.seed)
     written = cleaning.write(args.output, sample(documents, draw, args.size))

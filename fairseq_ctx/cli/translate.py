@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING
 
 from fairseq_ctx.cli.arguments import (
     MODEL_HELP,
+    add_beam,
     add_output,
     add_running_options,
     files_of,
     load_translator,
-    positive,
     write_output,
 )
 from fairseq_ctx.cli.documents import add_reading_options, reading_of
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_OWN_CONTEXT = ("predicted", "free")  # The origins of target context that need no further input.
 _PARAGRAPH = 400  # Characters.
 _WAVE = 256  # Documents that a model with target context or state should have at a time.
 
@@ -54,9 +55,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="SYSTEM",
         help="write WMT's XML, with the translations under this name; -o *.xml implies it",
     )
-    parser.add_argument(
-        "--beam", type=positive, default=5, metavar="N", help="default: %(default)s"
-    )
+    add_beam(parser)
     parser.add_argument(
         "--target-context-from",
         default="predicted",
@@ -75,10 +74,13 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if args.output:
-        check_writable(args.output, reading=[args.input, *files_of(args.model)])
     translator = cache(lambda: load_translator(args, args.model))  # After bad input is reported.
     sources = read_sources(args.input, lambda: translator()._vocabulary.languages, reading_of(args))
+    if args.output:
+        inputs = [args.input, *(file.path for file in sources.files), *files_of(args.model)]
+        if args.target_context_from not in (*_OWN_CONTEXT, "gold"):
+            inputs.append(Path(args.target_context_from))
+        check_writable(args.output, reading=inputs)
     lengths = [len(line) for line in sources.file.first_lines if line.strip()]
     if not args.format and sources.format == "lines" and median(lengths or [0]) > _PARAGRAPH:
         logger.warning(
@@ -87,7 +89,7 @@ def run(args: Namespace) -> None:
     submits = args.submission or (args.output and args.output.suffix == ".xml")
     parts: Iterable[Part | None]
     given, total = None, None
-    if submits or args.target_context_from not in ("predicted", "free"):
+    if submits or args.target_context_from not in _OWN_CONTEXT:
         whole = sources.whole()
         given, total = _given_context(args.target_context_from, whole, args.input), whole.size
         parts = [_submission(args, sources, whole, translator()) if submits else whole]
@@ -95,7 +97,7 @@ def run(args: Namespace) -> None:
         parts = with_pauses(sources.parts())
     else:
         parts, total = sources.parts(), _count(sources)
-    write_output(args.output, _translated(translator(), parts, total, given, args))
+    write_output(args.output, _translated(translator(), parts, total, given, args), live=True)
 
 
 def _translated(
@@ -143,7 +145,7 @@ def _submission(args: Namespace, sources: Sources, whole: Part, translator: Tran
 
 
 def _given_context(origin: str, whole: Part, path: Path) -> list[str] | None:
-    if origin in ("predicted", "free"):
+    if origin in _OWN_CONTEXT:
         return None
     if origin != "gold":
         lengths = [len(document.sentences) for document in whole.documents]

@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from fairseq_ctx.corpus.document import Document, report_empty_sides, translated_parts
 from fairseq_ctx.corpus.formats import markup, wmt
 from fairseq_ctx.corpus.grouping import Group, group_files
-from fairseq_ctx.corpus.languages import Languages, NoLanguages
+from fairseq_ctx.corpus.languages import Languages, on_demand
 from fairseq_ctx.corpus.lines import TextFile, describe_lines, is_pipe
 from fairseq_ctx.corpus.plain import parse_plain
 from fairseq_ctx.corpus.reading import BY_CONTENT, Reading
@@ -70,15 +69,11 @@ def find_corpora(
     """The corpora that these paths hold, as `group_files` takes them."""
     if reading.need_target and (pipes := list(filter(is_pipe, paths))):
         raise InputError(f"{pipes[0]}: a corpus is read more than once, so it cannot be a pipe")
-    groups = group_files(paths, lambda: _known(languages, paths[0]), reading)
+    if not paths:
+        return []
+    groups = group_files(paths, on_demand(languages, paths[0]), reading)
     reading = replace(reading, run_length=run_length or reading.run_length)
-    return [Corpus(files, partial(_known, languages, files[0].path), reading) for files in groups]
-
-
-def _known(languages: tuple[str, str] | None, path: Path) -> tuple[str, str]:
-    if languages is None:
-        raise NoLanguages(path)
-    return languages
+    return [Corpus(files, on_demand(languages, files[0].path), reading) for files in groups]
 
 
 def _corpora_at(path: Path, languages: Languages, reading: Reading) -> list[Corpus]:

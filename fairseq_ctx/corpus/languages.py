@@ -20,6 +20,17 @@ class NoLanguages(InputError):
         super().__init__(f"{path}: name the languages to read it in with -s and -t")
 
 
+def on_demand(pair: tuple[str, str] | None, path: Path) -> Languages:
+    """Their lack is an error only once the file at `path` needs them."""
+
+    def languages() -> tuple[str, str]:
+        if pair is None:
+            raise NoLanguages(path)
+        return pair
+
+    return languages
+
+
 def if_known(languages: Languages) -> tuple[str, str] | None:
     try:
         return languages()

@@ -43,8 +43,12 @@ class Part:
 @dataclass(frozen=True)
 class Sources:
     parts: Callable[[], Iterator[Part]]  # Each call reads the input anew.
-    file: TextFile
+    files: Sequence[TextFile]
     format: str
+
+    @property
+    def file(self) -> TextFile:
+        return self.files[0]
 
     def whole(self) -> Part:
         return Part.joining(self.parts())
@@ -54,17 +58,17 @@ def read_sources(path: Path, languages: Languages, reading: Reading = BY_CONTENT
     """Text and subtitles keep their layout. Anything else gets a line for each sentence."""
     reading = replace(reading, need_target=False)
     groups = group_files([path], languages, reading)
-    file = groups[0][0]
+    files, file = [*chain.from_iterable(groups)], groups[0][0]
     kind = "several" if len(groups) > 1 else format_of_files(groups[0], reading)
     if kind == "pairs" and not (reading.format or reading.columns or ".tsv" in file.path.suffixes):
         logger.warning("%s: each line is one sentence, with its tab; or --format pairs", file.name)
         kind, reading = "lines", replace(reading, format="lines")
     if kind in ("srt", "text"):
         running = read_running(file, kind, languages)
-        return Sources(lambda: iter([Part(running.documents, running.lay_out)]), file, kind)
+        return Sources(lambda: iter([Part(running.documents, running.lay_out)]), files, kind)
     if kind == "lines" and len(groups[0]) == 1:
-        return Sources(partial(_plain_parts, file, reading), file, kind)
-    return Sources(partial(_row_parts, groups, languages, reading), file, kind)
+        return Sources(partial(_plain_parts, file, reading), files, kind)
+    return Sources(partial(_row_parts, groups, languages, reading), files, kind)
 
 
 def _row_parts(groups: Sequence[Group], languages: Languages, reading: Reading) -> Iterator[Part]:

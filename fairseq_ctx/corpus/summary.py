@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from itertools import accumulate
 from typing import Any
@@ -10,6 +11,22 @@ from typing import Any
 from fairseq_ctx.corpus.document import Document
 from fairseq_ctx.corpus.inputs import Corpus
 from fairseq_ctx.progress import progress
+
+
+@dataclass
+class Count:
+    sentences: int = 0
+    documents: int = 0
+
+    def of(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Counts them as they pass."""
+        for document in documents:
+            self.sentences += len(document.sentences)
+            self.documents += 1
+            yield document
+
+    def __str__(self) -> str:
+        return f"{self.sentences:,} sentences in {self.documents:,} documents"
 
 
 @dataclass

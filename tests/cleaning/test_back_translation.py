@@ -1,6 +1,7 @@
 """Back-translation."""
 
 from itertools import count, islice
+from types import SimpleNamespace
 
 from harness import ROOT, ctx, write
 
@@ -12,7 +13,7 @@ MODEL = ROOT / "examples/ende-small/base"
 
 
 def shout(documents):
-    return [[text.upper().strip("-") for text in document] for document in documents]
+    return [[text.upper().strip("-") for text in document.sources] for document in documents]
 
 
 def test_an_empty_translation_cuts_its_document():
@@ -46,3 +47,13 @@ def test_bad_input_is_named_before_a_model_is_needed(tmp_path):
     command = "back-translate", tmp_path / "no-model", "-o", tmp_path / "out.tsv"
     assert ctx(*command[:2], tmp_path / "absent", *command[2:]).refused("absent")
     assert ctx(*command[:2], write(tmp_path / "blank", "\n"), *command[2:]).refused("no sentences")
+    rows = "doc\tsource\n" + "".join(f"{n}\ta\n" for n in range(10_010)) + "\tb\n"
+    assert ctx(*command[:2], write(tmp_path / "late", rows), *command[2:]).refused("line 10,012")
+
+
+def test_the_model_is_told_who_speaks(tmp_path, monkeypatch):
+    names_them = SimpleNamespace(translate_documents=lambda _, speakers, **options: speakers)
+    monkeypatch.setattr("fairseq_ctx.cli.back_translate.load_translator", lambda *_: names_them)
+    table = write(tmp_path / "chat.tsv", "doc\tsource\tspeaker\n1\tHi\tida\n1\tNa\tben\n")
+    ctx("back-translate", MODEL, table, "-o", tmp_path / "out.tsv")
+    assert [d.sources for d in read_table(tmp_path / "out.tsv")] == [["ida", "ben"]]

@@ -119,3 +119,11 @@ def test_a_failure_leaves_the_earlier_output(tmp_path):
     assert ctx("filter --drop language", table, "-o", out).refused("-s and -t")
     assert ctx("filter", table, "-o", table).refused("also an input")
     assert out.read_text() == "earlier" and len(list(tmp_path.iterdir())) == 3
+
+
+def test_the_output_is_a_file_and_none_of_a_test_corpus(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("train.en", "train.de", "test.en", "test.de"):
+        write(tmp_path / name, "text\n")
+    assert ctx("filter -s en -t de train --overlap test -o test.de").refused("also an input")
+    assert ctx("filter -s en -t de train -o -").refused("name a file")

@@ -107,3 +107,10 @@ def test_further_references_are_rewritten_too(tmp_path):
     ctx("normalise -s en -t de --german-quotes", table, "-o", tmp_path / "out.tsv")
     ((s,),) = (document.sentences for document in read_table(tmp_path / "out.tsv"))
     assert (s.source, s.target, *s.more_targets) == ('So "a"', "So „b“", "So „c“")
+
+
+def test_a_regional_code_has_the_rules_of_its_language(tmp_path):
+    table = write(tmp_path / "a.tsv", 'doc\tsource\ttarget\na\tThe "cup".\tDie "Tasse."\n')
+    for flags, name in (("-s en -t de", "plain.tsv"), ("-s en-US -t de_AT", "regional.tsv")):
+        ctx("normalise --punctuation --german-quotes", flags, table, "-o", tmp_path / name)
+        assert 'The "cup."\tDie „Tasse.“' in (tmp_path / name).read_text()

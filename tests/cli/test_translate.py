@@ -55,6 +55,12 @@ def test_bad_arguments_are_refused(base, tmp_path):
     assert ctx("translate", base, text, "--target-context-from gold").refused("no targets")
 
 
+def test_no_file_that_is_read_is_replaced(base, tmp_path):
+    text, references = write(tmp_path / "test.en", TEXT), write(tmp_path / "test.de", GERMAN)
+    for given in ([tmp_path / "test"], [text, "--target-context-from", references]):
+        assert ctx("translate", base, *given, "-o", references).refused("also an input")
+
+
 def test_python_interface_keeps_shapes_and_refuses_a_bare_string(base):
     translator = fairseq_ctx.load(base)
     documents = [[], ["Ben has a cup.", ""]]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from fairseq_ctx.corpus.cleaning.pieces import cut_at_gaps
 from fairseq_ctx.corpus.document import Document
 
-Translate = Callable[[list[list[str]]], list[list[str]]]
+Translate = Callable[[list[Document]], list[list[str]]]
 
 
 def back_translate(
@@ -15,9 +15,7 @@ def back_translate(
     """Holds about `at_once` sentences. A document is cut where a text or translation is empty."""
     start = f"{tag} " if tag else ""
     for group in _groups(documents, at_once):
-        for document, translations in zip(
-            group, translate([d.sources for d in group]), strict=True
-        ):
+        for document, translations in zip(group, translate(group), strict=True):
             pairs = (
                 replace(s, source=start + text, target=s.source, reverse=False)
                 if text and s.source
