@@ -175,6 +175,7 @@ testing() {
 
 # translate SYSTEM [MODEL [FLAGS...]]: writes $tested.SYSTEM. MODEL is by default $work/SYSTEM.pt.
 translate() {
+  [[ -e $tested.$1 || $planned == *" $tested.$1 "* ]] && return
   local search=(--beam "$beam")
   [[ $size == smoke ]] && search+=(--max-len-b 8)
   into "$tested.$1.log" fairseq-generate "$tested" "${task[@]}" --path "${2:-$work/$1.pt}" \
@@ -204,4 +205,25 @@ compare() {
 contrast() {
   local system
   for system in "${@:3}"; do table "$1-$system" contrastive "$2" --model "$work/$system.pt"; done
+}
+
+# on_items NAME SYSTEM... [-- FLAGS...]: `compare`, on the sentences of the challenge set.
+on_items() {
+  local system tested=$work/items-test
+  step "$tested.tsv" python "$root/examples/set_as_table.py" "$challenge" -o "$tested.tsv"
+  for system in "${@:2}"; do
+    [[ $system == -- ]] && break
+    step "$tested.$system" fairseq-ctx generative "$challenge" --model "$work/$system.pt" \
+      --beam "$beam" --write-translations "$tested.$system"
+  done
+  compare "$@"
+}
+
+# attention SYSTEM...: each one's heat maps for an item of the challenge set.
+attention() {
+  local system
+  for system; do
+    step "$work/tables/$system.png" fairseq-ctx analyse attention "$work/$system.pt" "$challenge" \
+      -o "$work/tables/$system.png"
+  done
 }

@@ -131,6 +131,10 @@ class Translator:
         return score_items(self._engine, parsed, max_tokens, progress)
 
     @property
+    def _takes_context(self) -> bool:
+        return any(any(model.windows.size) for model in self._models)
+
+    @property
     def _signature(self) -> str:
         windows = [model.windows for model in self._models]
         specs = (its.spec for its in windows if its.spec.needs_references)

@@ -7,7 +7,8 @@ from harness import ROOT
 from fairseq_ctx.cli.main import COMMANDS, build_parser
 
 ORDER = [
-    *("errors", "extras", "files", "progress", "corpus", "annotate", "challenge", "metrics"),
+    *("counts", "errors", "extras", "files", "progress"),
+    *("corpus", "annotate", "challenge", "metrics"),
     *("compat", "kernels", "data", "modules", "models", "criterions", "optim", "decoding"),
     *("tasks", "api", "extend", "analysis", "cli"),
 ]

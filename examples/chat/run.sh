@@ -33,11 +33,11 @@ chats() {
   for name in star-{both,own}; do translate "$name-gold" "$work/$name.pt" --target-context-from gold; done
   compare table-8 "${systems[@]}" multisource star-{both,own}{-gold,}
   step "$work/tables/raters.csv" fairseq-ctx rating-sheet "$tested.tsv" "baseline=$tested.baseline" \
-    "cache=$tested.cache-subword-own" "star=$tested.star-own" --sentences 200 -o "$work/tables/raters.csv"
+    "cache=$tested.cache-word-own" "star=$tested.star-own-gold" --sentences 200 -o "$work/tables/raters.csv"
 }
 
 parallel chat --corpus bcontrast
-parallel opensubtitles
+parallel opensubtitles --sample 18000000
 pretrain opensubtitles
 chats "$work"/chat/{valid,test}.tsv
 
@@ -47,7 +47,8 @@ for language in pt fr; do
   pair en $language
   parallel chat --corpus wmt24
   if paper; then
-    parallel opensubtitles --sample 5000000
+    [[ $language == fr ]] && pairs=20000000 || pairs=5000000
+    parallel opensubtitles --sample "$pairs"
     pretrain opensubtitles
   else
     pretrain chat

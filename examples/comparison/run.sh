@@ -17,7 +17,7 @@ systems() {
   added "cache-word.$1" "$base" ctx_cache --cache-unit word "${seed[@]}"
   added "multisource.$1" "$base" ctx_multisource "${seed[@]}"
   for heads in 2 8; do
-    added "star-$heads.$1" "$base" ctx_docstar --summary-heads $heads "${seed[@]}"
+    added "star-$heads.$1" "$base" ctx_docstar --summary-heads $heads --offline-block document "${seed[@]}"
     translate "star-$heads-gold.$1" "$work/star-$heads.$1.pt" --target-context-from gold
   done
   for name in baseline 2-to-{1,2} cache-{subword,word} multisource star-{2,8}; do translate "$name.$1"; done

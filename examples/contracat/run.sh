@@ -29,6 +29,7 @@ augmented control candidates "${rates[1]}"
 augmented afa-high paper "${rates[0]}" # Table 13.
 augmented afa-low paper "${rates[2]}"
 contrast table-13 "$challenge" baseline concat control afa{,-high,-low}
+on_items bleu-contrapro concat afa
 
 attacks=(phrase)
 paper && attacks+=(possessive)

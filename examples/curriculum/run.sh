@@ -46,15 +46,22 @@ for rate in high low; do
   systems+=({ctx-base,pron-25-0,pron-50-0,pron-100-0}-"$rate")
 done
 
+if paper; then # Figure 3: the oracle's stage, and only 60,000 updates after it.
+  gated pron-25-0-short 0.00001 200000 --oracle pronoun --oracle-schedule 0:0.25,140000:0
+  systems+=(pron-25-0-short)
+fi
+
 into "$work/it.txt" echo it
+metrics=(--metrics "bleu,word-f1" --words "$work/it.txt" --align-with "$work/train.tsv")
 for test in "${tests[@]}"; do
   name=$(basename "$test" .tsv)
   testing "$name" "$test"
-  compare "tables-2-and-3-$name" "${systems[@]}" -- --metrics bleu,word-f1 --words "$work/it.txt" \
-    --align-with "$work/train.tsv"
+  compare "tables-2-and-3-$name" "${systems[@]}" -- "${metrics[@]}"
 done
 
 challenge contrapro
+on_items tables-2-and-3-contrapro baseline {ctx-base,pron-25-0}-{high,low} -- "${metrics[@]}"
 contrast tables-4-to-6 "$challenge" "${systems[@]}"
-table table-7 analyse words "$work/pron-25-0-low.pt" "$challenge"
-table section-6.5 analyse masking "$work/pron-25-0-low.pt" "$challenge"
+attention pron-25-0-{low,high} # Figures 4 to 7.
+for name in {pron-25-0,ctx-base}-low; do table "table-7-$name" analyse words "$work/$name.pt" "$challenge"; done
+table section-6.5 analyse masking "$work/pron-25-0-high.pt" "$challenge"

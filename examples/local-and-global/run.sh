@@ -60,4 +60,5 @@ for test in "${tests[@]}"; do
   translate joint-ensemble "$work/joint-average.pt:$work/document.pt"
   compare "table-3-$name" baseline{,-bt} previous-bt document{-bt,} joint{,-average,-ensemble}
   step "$tested.submission" fairseq-ctx postprocess "$tested.joint" --german-quotes -o "$tested.submission"
+  compare "quotes-$name" joint submission
 done

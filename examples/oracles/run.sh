@@ -3,7 +3,7 @@
 
 # shellcheck source=examples/recipe.sh
 source "$(dirname "$0")/../recipe.sh"
-pieces=59500 averaged=1
+pieces=59500 averaged=1 batch=32768 # Tokens that 80 sentences never exceed.
 start "$@"
 schedule+=(--batch-size $((80 / gpus)))
 
@@ -66,11 +66,10 @@ for name in rnn transformer; do
   compare "table-2-$family" "$family"-{1..19}
 done
 
-# Section 6.5: what the model with the pronoun oracle looks at.
+# Section 6.5: what the models look at.
 challenge contrapro
-step "$work/tables/attention.png" fairseq-ctx analyse attention "$work/rnn-14.pt" "$challenge" \
-  -o "$work/tables/attention.png"
-table gates analyse gates "$work/rnn-14.pt" "$challenge"
+attention rnn-{2,10,12,14,15,16,18,19}
+for name in rnn-{12,14,16,18}; do table "gates-$name" analyse gates "$work/$name.pt" "$challenge"; done
 
 # Section 6.4: oracles beside challenge sets, in French.
 pair en fr

@@ -17,7 +17,8 @@ from fairseq_ctx.annotate.genders import forms_of, noun_gender
 from fairseq_ctx.annotate.lexical import pronoun_places, repeated_places
 from fairseq_ctx.annotate.parsing import Parse, Parser, Word
 from fairseq_ctx.annotate.sources import SourceAnnotator, place_of
-from fairseq_ctx.annotate.words import base_language, tokenize
+from fairseq_ctx.annotate.words import tokenize
+from fairseq_ctx.corpus.languages import primary
 
 FARTHEST = 5  # Sentences between a pronoun and its antecedent.
 
@@ -127,7 +128,7 @@ class _Resolution:
         ]
         if len(forms) != 1:
             return link
-        language = base_language(self.annotator.target.code)
+        language = primary(self.annotator.target.code)
         gender, variants = forms_of(language, source, word, target, forms[0])
         link = replace(link, target=place_of(target, forms[0]), gender=gender, variants=variants)
         if not gender:

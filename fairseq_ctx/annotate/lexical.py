@@ -3,7 +3,8 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from fairseq_ctx.annotate.words import base_language, function_words, pronouns, word_set
+from fairseq_ctx.annotate.words import function_words, pronouns, word_set
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.corpus.lines import read_lines
 from fairseq_ctx.errors import InputError
 
@@ -25,7 +26,7 @@ _PREPOSITIONS = word_set("à de pour avec chez sans sur entre vers contre par")
 
 def all_pronouns(language: str) -> frozenset[str]:
     """The personal and possessive pronouns of every person."""
-    third, language = pronouns(language), base_language(language)
+    third, language = pronouns(language), primary(language)
     return (
         third | word_set(_OTHER_PERSONS[language]) | (_ALSO_ARTICLES if language == "fr" else set())
     )
@@ -44,7 +45,7 @@ def read_word_list(path: Path) -> frozenset[str]:
 
 
 def pronoun_places(words: Sequence[str], listed: Collection[str], language: str) -> list[int]:
-    french = base_language(language) == "fr"
+    french = primary(language) == "fr"
     return [
         place
         for place, word in enumerate(words)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
-from fairseq_ctx.annotate.words import base_language
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.extras import require
 
@@ -69,7 +69,7 @@ class Parser:
     """`model` is the name or folder of a spaCy pipeline; English, German and French have one."""
 
     def __init__(self, language: str, model: str | None = None) -> None:
-        language = base_language(language)
+        language = primary(language)
         if not (model := model or MODELS.get(language)):
             raise InputError(f"no default spaCy model for {language!r}; name one")
         spacy = require("spacy", "parsing")

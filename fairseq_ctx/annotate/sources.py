@@ -15,7 +15,8 @@ from fairseq_ctx.annotate.coreference import (
 )
 from fairseq_ctx.annotate.parsing import Parse, Parser, Word
 from fairseq_ctx.annotate.pleonastic import is_pleonastic
-from fairseq_ctx.annotate.words import base_language, spans, tokenize
+from fairseq_ctx.annotate.words import spans, tokenize
+from fairseq_ctx.corpus.languages import primary
 
 
 class SourceAnnotator:
@@ -25,7 +26,7 @@ class SourceAnnotator:
         self, language: str, parser: Parser | None = None, resolver: Resolver | None = None
     ) -> None:
         self._language, self._parser = language, parser
-        self.is_english = base_language(language) == "en"
+        self.is_english = primary(language) == "en"
         self._resolver = resolver or (Rules() if self.is_english else None)
 
     @cached_property

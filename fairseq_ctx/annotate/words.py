@@ -3,6 +3,7 @@
 import re
 import unicodedata
 
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.errors import InputError
 
 _MARKS = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
@@ -90,12 +91,7 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-def base_language(code: str) -> str:
-    """The language of a code such as fr-CA or en_XX."""
-    return re.split("[-_]", code)[0].lower()
-
-
 def _listed(lists: dict[str, str], language: str, what: str) -> frozenset[str]:
-    if base_language(language) not in lists:
+    if primary(language) not in lists:
         raise InputError(f"no built-in {what} for {language!r}, only for {', '.join(lists)}")
-    return word_set(lists[base_language(language)])
+    return word_set(lists[primary(language)])

@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Sequence
 
-from fairseq_ctx.annotate.words import base_language
 from fairseq_ctx.challenge.items import ContrastiveItem
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -14,10 +14,10 @@ _SAMPLE, _ENOUGH = 200, 500  # Items to read, and the characters that tell a lan
 
 def check_languages(items: Sequence[ContrastiveItem], name: str, model: Sequence[str]) -> None:
     """Refuses a set that names other languages, and warns of one that only looks so."""
-    ours = tuple(map(base_language, model))
+    ours = tuple(map(primary, model))
     if any(len(code) != 2 for code in ours):
         return  # Codes such as src and tgt say nothing.
-    named = {tuple(map(base_language, item.languages)) for item in items if item.languages}
+    named = {tuple(map(primary, item.languages)) for item in items if item.languages}
     if other := next(iter(sorted(named - {ours})), None):
         raise InputError(
             f"{name} is {' to '.join(other)}, but the model translates {' to '.join(model)}"

@@ -11,10 +11,11 @@ from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.sets import read_set, set_files
 from fairseq_ctx.cli import challenges
 from fairseq_ctx.cli.accuracies import print_tallies
-from fairseq_ctx.cli.arguments import add_running_options, files_of, members, positive
 from fairseq_ctx.cli.documents import add_reading_options, reading_of
+from fairseq_ctx.cli.models import add_beam, add_running_options, files_of, members
 from fairseq_ctx.cli.tables import print_table
 from fairseq_ctx.corpus.lines import read_lines
+from fairseq_ctx.counts import positive
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import atomic_file, check_writable
 from fairseq_ctx.metrics.references import References
@@ -51,7 +52,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="FILE",
         help="lines of a source word and its translation's m, f or n (default: the set's own)",
     )
-    parsers["domains"].add_argument("--beam", type=positive, default=5, metavar="N")
+    add_beam(parsers["domains"])
 
 
 def run(args: Namespace) -> None:

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_ctx.cli import annotators
-from fairseq_ctx.cli.arguments import add_languages, positive
+from fairseq_ctx.cli.arguments import add_languages
 from fairseq_ctx.compat.processor import cores
+from fairseq_ctx.counts import positive
 from fairseq_ctx.data.databin import Split, find_languages
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import write_lines

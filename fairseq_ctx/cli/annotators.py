@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fairseq_ctx.annotate.lexical import all_pronouns, grammar_words, read_word_list
-from fairseq_ctx.annotate.words import base_language
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.errors import InputError
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def chosen_parser(code: str, model: str | None) -> Parser | None:
     """None for a language that has no model of its own, unless one is named."""
     from fairseq_ctx.annotate.parsing import MODELS, Parser
 
-    return Parser(code, model) if model or base_language(code) in MODELS else None
+    return Parser(code, model) if model or primary(code) in MODELS else None
 
 
 def chosen_language(

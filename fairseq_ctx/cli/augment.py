@@ -3,9 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.annotate.words import base_language
-from fairseq_ctx.cli.arguments import add_languages, natural
+from fairseq_ctx.cli.arguments import add_languages
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.corpus.table import write_table
+from fairseq_ctx.counts import natural
 from fairseq_ctx.data.databin import Split, find_languages
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable
@@ -35,7 +36,7 @@ def run(args: Namespace) -> None:
     from fairseq_ctx.data.augmentation import augment
 
     languages = find_languages(args.folder, args.source_lang, args.target_lang)
-    if tuple(map(base_language, languages)) != ("en", "de"):
+    if tuple(map(primary, languages)) != ("en", "de"):
         raise InputError(f"augment has rules for en to de, not for {' to '.join(languages)}")
     if args.window > FARTHEST:
         raise InputError(f"--window is {args.window}, but annotations reach {FARTHEST} sentences")

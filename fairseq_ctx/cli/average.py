@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_model_options, import_plugin
+from fairseq_ctx.cli.models import add_model_options, import_plugin
 from fairseq_ctx.data.folders import find_checkpoint
 from fairseq_ctx.files import check_writable
 

@@ -5,15 +5,15 @@ from collections import deque
 from pathlib import Path
 
 from fairseq_ctx.cli import cleaning
-from fairseq_ctx.cli.arguments import (
+from fairseq_ctx.cli.arguments import add_languages
+from fairseq_ctx.cli.documents import add_reading_options
+from fairseq_ctx.cli.models import (
     MODEL_HELP,
     add_beam,
-    add_languages,
     add_running_options,
     files_of,
     load_translator,
 )
-from fairseq_ctx.cli.documents import add_reading_options
 from fairseq_ctx.corpus.cleaning.back_translation import back_translate
 from fairseq_ctx.corpus.document import Document
 from fairseq_ctx.corpus.summary import Count

@@ -10,13 +10,19 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fairseq_ctx.annotate.words import base_language
 from fairseq_ctx.challenge.builder.balance import balance
 from fairseq_ctx.challenge.items import ContrastiveItem, write_items
 from fairseq_ctx.cli import annotators
-from fairseq_ctx.cli.documents import CORPUS_HELP, add_reading_options, check_run_length, corpora_of
+from fairseq_ctx.cli.documents import (
+    CORPUS_HELP,
+    add_reading_options,
+    check_run_length,
+    corpora_of,
+    files_read,
+)
 from fairseq_ctx.corpus.document import Document
 from fairseq_ctx.corpus.inputs import Corpus, find_corpora
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable
 from fairseq_ctx.progress import progress
@@ -56,7 +62,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     languages = args.source_lang, args.target_lang
-    source, target = map(base_language, languages)
+    source, target = map(primary, languages)
     if source != "en" or target not in ("de", "fr"):
         raise InputError(f"build-set has rules for en to de or fr, not {' to '.join(languages)}")
     if target == "fr" and not args.lefff:
@@ -67,7 +73,7 @@ def run(args: Namespace) -> None:
     corpora = corpora_of(args, args.files)
     check_run_length(args, corpora)
     more = find_corpora(args.alignment_data, languages, run_length=1, reading=corpora[0].reading)
-    inputs = [path for corpus in (*corpora, *more) for path in corpus.paths]
+    inputs = files_read([*args.files, *args.alignment_data], [*corpora, *more])
     check_writable(args.output, reading=filter(None, (*inputs, args.lefff, args.coreference)))
     documents = [document for corpus in corpora for document in corpus]
     items, forms, steps = (_french if target == "fr" else _german)(args, documents, more)

@@ -12,7 +12,7 @@ from fairseq_ctx.challenge.controls import with_shuffled_context, without_contex
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.languages import check_languages
 from fairseq_ctx.challenge.sets import set_files
-from fairseq_ctx.cli.arguments import files_of, load_translator
+from fairseq_ctx.cli.models import files_of, load_translator
 from fairseq_ctx.cli.systems import System
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_languages, natural
+from fairseq_ctx.cli.arguments import add_languages
 from fairseq_ctx.cli.documents import (
     CORPUS_HELP,
     add_reading_options,
@@ -22,6 +22,7 @@ from fairseq_ctx.corpus.inputs import Corpus
 from fairseq_ctx.corpus.lines import STANDARD_INPUT
 from fairseq_ctx.corpus.summary import Count
 from fairseq_ctx.corpus.table import write_table
+from fairseq_ctx.counts import natural
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable
 from fairseq_ctx.progress import progress

@@ -8,7 +8,7 @@ from fairseq_ctx.challenge.scores import read_scores, write_scores
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
 from fairseq_ctx.cli.accuracies import print_accuracy
-from fairseq_ctx.cli.arguments import MODEL_HELP, add_running_options
+from fairseq_ctx.cli.models import MODEL_HELP, add_running_options
 from fairseq_ctx.cli.systems import RUNS_HELP, system
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.metrics.signatures import signature

@@ -7,17 +7,12 @@ from pathlib import Path
 
 from fairseq_ctx.challenge.export import references_as_items
 from fairseq_ctx.challenge.scores import read_scores
-from fairseq_ctx.cli.arguments import (
-    MODEL_HELP,
-    add_languages,
-    add_running_options,
-    files_of,
-    load_translator,
-    natural,
-)
+from fairseq_ctx.cli.arguments import add_languages
 from fairseq_ctx.cli.documents import LANGUAGES_HELP, REFERENCES_HELP, add_reading_options
-from fairseq_ctx.cli.references import references_of
+from fairseq_ctx.cli.models import MODEL_HELP, add_running_options, files_of, load_translator
+from fairseq_ctx.cli.references import reference_files, references_of
 from fairseq_ctx.cli.tables import print_table
+from fairseq_ctx.counts import natural
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable, write_lines
 from fairseq_ctx.metrics.references import References
@@ -51,7 +46,7 @@ def run(args: Namespace) -> None:
 
     if args.write_gains:
         inputs = args.scores or files_of(args.model)
-        check_writable(args.write_gains, reading=[args.references, *inputs])
+        check_writable(args.write_gains, reading=[*reference_files(args), *inputs])
     references = references_of(args)
     lengths = {
         "sentence": [1] * len(references.sentences),
@@ -60,7 +55,7 @@ def run(args: Namespace) -> None:
     tokens: Sequence[Sequence[tuple[str, float]]] = []
     if args.model:
         translator = load_translator(args, args.model)
-        if not any(any(model.windows.size) for model in translator._models):
+        if not translator._takes_context:
             raise InputError(f"{args.model} takes no context, so its CXMI is 0")
         tokens, method = translator._gains(references.whole, args.max_tokens), translator._signature
         gains = [sum(gain for _, gain in sentence) for sentence in tokens]

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from fairseq_ctx.cli.arguments import language_pair, positive
+from fairseq_ctx.cli.arguments import language_pair
 from fairseq_ctx.corpus.inputs import Corpus, find_corpora
 from fairseq_ctx.corpus.reading import Reading
 from fairseq_ctx.corpus.recognition import FORMATS
 from fairseq_ctx.corpus.table import COLUMNS, MORE_TARGETS
+from fairseq_ctx.counts import positive
 from fairseq_ctx.errors import InputError
 
 CORPUS_HELP = (

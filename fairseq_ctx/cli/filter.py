@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import cleaning
-from fairseq_ctx.cli.arguments import language_pair, positive
+from fairseq_ctx.cli.arguments import language_pair
 from fairseq_ctx.cli.documents import files_read
 from fairseq_ctx.cli.tables import print_table
 from fairseq_ctx.corpus.cleaning import rules
@@ -18,6 +18,7 @@ from fairseq_ctx.corpus.inputs import Corpus, find_corpora
 from fairseq_ctx.corpus.lines import read_lines
 from fairseq_ctx.corpus.reading import Reading
 from fairseq_ctx.corpus.summary import Count
+from fairseq_ctx.counts import positive
 from fairseq_ctx.errors import InputError
 
 _LIMITS = {

@@ -8,7 +8,7 @@ from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.sets import read_set
 from fairseq_ctx.cli import challenges
 from fairseq_ctx.cli.accuracies import print_accuracy
-from fairseq_ctx.cli.arguments import MODEL_HELP, add_running_options, positive
+from fairseq_ctx.cli.models import MODEL_HELP, add_beam, add_running_options
 from fairseq_ctx.cli.systems import RUNS_HELP, System, system
 from fairseq_ctx.corpus.inputs import read_translations
 from fairseq_ctx.errors import InputError
@@ -36,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
         help="the set's own translation of the context (the default), or the model's",
     )
     challenges.add_control_options(parser)
-    parser.add_argument("--beam", type=positive, default=5, metavar="N", help="default: 5")
+    add_beam(parser)
     parser.add_argument("--write-translations", type=Path, metavar="FILE", help="keep them")
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_running_options(parser)

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_languages, natural, positive
+from fairseq_ctx.cli.arguments import add_languages
 from fairseq_ctx.cli.documents import (
     CORPUS_HELP,
     DIRECTION_HELP,
@@ -14,6 +14,7 @@ from fairseq_ctx.cli.documents import (
     corpora_of,
 )
 from fairseq_ctx.corpus.summary import Summary, spread
+from fairseq_ctx.counts import natural, positive
 from fairseq_ctx.errors import InputError
 
 

@@ -5,11 +5,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from fairseq_ctx.challenge.export import export_lines, references_as_items
-from fairseq_ctx.challenge.sets import read_set
+from fairseq_ctx.challenge.sets import read_set, set_files
 from fairseq_ctx.cli import challenges
-from fairseq_ctx.cli.arguments import add_languages, natural
+from fairseq_ctx.cli.arguments import add_languages
 from fairseq_ctx.cli.documents import LANGUAGES_HELP, add_reading_options
-from fairseq_ctx.cli.references import references_of
+from fairseq_ctx.cli.references import reference_files, references_of
+from fairseq_ctx.counts import natural
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable, write_lines
 
@@ -64,8 +65,9 @@ def run(args: Namespace) -> None:
     shown, _ = challenges.in_control(items, args.context, args.seed)
     files = export_lines(shown, window, separator=args.separator, per_item=args.per_item)
     paths = [Path(f"{args.out}.{suffix}") for suffix in files]
+    inputs = set_files(args.set) if args.set else reference_files(args)
     for path in paths:
-        check_writable(path, reading=[args.set or args.references])
+        check_writable(path, reading=inputs)
     for path, lines in zip(paths, files.values(), strict=True):
         write_lines(path, lines)
         print(f"{path}: {len(lines):,} lines")

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from fairseq_ctx.annotate.lexical import read_word_list
 from fairseq_ctx.annotate.words import function_words, pronouns
-from fairseq_ctx.cli.arguments import add_languages, languages_of, natural
+from fairseq_ctx.cli.arguments import add_languages, languages_of
 from fairseq_ctx.cli.documents import add_reading_options, reading_of
 from fairseq_ctx.corpus.document import Sentence
 from fairseq_ctx.corpus.inputs import read_references
+from fairseq_ctx.counts import natural
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.metrics.references import References
 

@@ -4,8 +4,9 @@ import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_model_options, import_plugin, positive, require_models
 from fairseq_ctx.cli.documents import CORPUS_HELP, add_reading_options, check_run_length, corpora_of
+from fairseq_ctx.cli.models import add_model_options, import_plugin, require_models
+from fairseq_ctx.counts import positive
 from fairseq_ctx.data.prepare import check_replaceable, learn_vocabulary, prepare
 from fairseq_ctx.data.vocabulary import Vocabulary
 from fairseq_ctx.errors import InputError

@@ -3,10 +3,11 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from fairseq_ctx.cli.arguments import add_languages, languages_of, positive
+from fairseq_ctx.cli.arguments import add_languages, languages_of
 from fairseq_ctx.cli.documents import LANGUAGES_HELP, add_reading_options, reading_of
 from fairseq_ctx.cli.systems import system
-from fairseq_ctx.corpus.inputs import read_test_set
+from fairseq_ctx.corpus.inputs import files_at, read_test_set
+from fairseq_ctx.counts import positive
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable
 from fairseq_ctx.metrics.ratings import write_sheet
@@ -35,8 +36,9 @@ def run(args: Namespace) -> None:
     systems = [args.baseline, *args.systems]
     if any(len(its.runs) > 1 for its in systems):
         raise InputError("raters get one file of each system")
-    check_writable(args.output, reading=[args.input, *(its.runs[0] for its in systems)])
     languages, reading = languages_of(args, args.input), reading_of(args, need_target=False)
+    inputs = files_at(args.input, languages, reading)
+    check_writable(args.output, reading=[*inputs, *(its.runs[0] for its in systems)])
     documents = list(read_test_set(args.input, languages, reading))
     sources = References(str(args.input), documents)
     if any(sources.targets):  # Outputs may then have lines only where there is a reference.

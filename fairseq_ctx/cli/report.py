@@ -11,17 +11,12 @@ from typing import TYPE_CHECKING
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.challenge.sets import read_set, set_files
 from fairseq_ctx.cli import challenges
-from fairseq_ctx.cli.arguments import (
-    add_running_options,
-    files_of,
-    members,
-    natural,
-    positive,
-)
 from fairseq_ctx.cli.metrics import add_metric_options, check_metric_options, chosen_metrics
-from fairseq_ctx.cli.references import references_of
+from fairseq_ctx.cli.models import add_beam, add_running_options, files_of, members
+from fairseq_ctx.cli.references import reference_files, references_of
 from fairseq_ctx.cli.systems import RUNS_HELP, system
 from fairseq_ctx.corpus.document import Document
+from fairseq_ctx.counts import natural
 from fairseq_ctx.data.folders import is_exported
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import check_writable, write_lines
@@ -54,7 +49,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="N",
         help="changes to show for better, and as many for worse (default: %(default)s)",
     )
-    parser.add_argument("--beam", type=positive, default=5, metavar="N", help="default: 5")
+    add_beam(parser)
     add_metric_options(parser)
     add_running_options(parser)
 
@@ -92,7 +87,7 @@ def _check(args: Namespace, paths: list[Path]) -> None:
         raise InputError("two systems have one name; write NAME=PATH")
     if args.references:
         check_metric_options(args)
-        files.append(args.references)
+        files += reference_files(args)
     check_writable(args.output, reading=[*files, *(set_files(args.set) if args.set else ())])
 
 
@@ -124,7 +119,7 @@ def _run_model(
     from fairseq_ctx.analysis.outputs import CONTEXTS, Outputs
 
     translator, outputs = challenges.load_for(items, args, path), Outputs()
-    contexts = CONTEXTS if any(any(m.windows.size) for m in translator._models) else CONTEXTS[:1]
+    contexts = CONTEXTS if translator._takes_context else CONTEXTS[:1]
     for context in contexts if items else ():
         shown, _ = challenges.in_control(items, context, args.seed)
         outputs.scores[context] = challenges.finite_scores(translator, shown, args.max_tokens)

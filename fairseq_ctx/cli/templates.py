@@ -7,7 +7,7 @@ from pathlib import Path
 from fairseq_ctx.challenge.contracat.templates import STEPS, generate
 from fairseq_ctx.challenge.contracat.words import list_files, read_words
 from fairseq_ctx.challenge.items import write_items
-from fairseq_ctx.cli.arguments import positive
+from fairseq_ctx.counts import positive
 from fairseq_ctx.files import check_writable
 
 logger = logging.getLogger(__name__)

@@ -11,16 +11,15 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING
 
-from fairseq_ctx.cli.arguments import (
+from fairseq_ctx.cli.arguments import add_output, write_output
+from fairseq_ctx.cli.documents import add_reading_options, reading_of
+from fairseq_ctx.cli.models import (
     MODEL_HELP,
     add_beam,
-    add_output,
     add_running_options,
     files_of,
     load_translator,
-    write_output,
 )
-from fairseq_ctx.cli.documents import add_reading_options, reading_of
 from fairseq_ctx.corpus.formats.wmt import Submission
 from fairseq_ctx.corpus.inputs import read_translations
 from fairseq_ctx.corpus.lines import is_pipe, name_of

@@ -9,8 +9,9 @@ from typing import Any
 from fairseq_ctx.corpus import delimited
 from fairseq_ctx.corpus.document import Document, Sentence, group_by_id
 from fairseq_ctx.corpus.languages import Languages, primary
-from fairseq_ctx.corpus.lines import TextFile, one_line, parse_json
+from fairseq_ctx.corpus.lines import TextFile, one_line
 from fairseq_ctx.corpus.reading import Reading
+from fairseq_ctx.corpus.records import parse_json
 from fairseq_ctx.errors import InputError
 
 _OBJECT = re.compile(r'\s*\{\s*"[^"\n]*"\s*:')

@@ -54,6 +54,19 @@ def group_by_id(rows: Iterable[tuple[str, Sentence]], file: str) -> Iterator[Doc
         )
 
 
+def in_chunks(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
+    """Runs of whole documents. Each but the last has at least `size` sentences."""
+    chunk, count = [], 0
+    for document in documents:
+        chunk.append(document)
+        count += len(document.sentences)
+        if count >= size:
+            yield chunk
+            chunk, count = [], 0
+    if chunk:
+        yield chunk
+
+
 def report_empty_sides(documents: Iterable[Document], file: str) -> Iterator[Document]:
     """Passes documents on, then warns of the pairs in which a side was empty."""
     lines: list[int] = []

@@ -83,6 +83,12 @@ def _corpora_at(path: Path, languages: Languages, reading: Reading) -> list[Corp
     return [Corpus(files, languages, reading) for files in group_files(paths, languages, reading)]
 
 
+def files_at(path: Path, languages: Languages, reading: Reading) -> list[Path]:
+    """Those that `read_references` would read. No pipe is opened for it."""
+    corpora = () if is_pipe(path) else _corpora_at(path, languages, reading)
+    return [path, *(file for corpus in corpora for file in corpus.paths)]
+
+
 def read_references(
     path: Path, languages: Languages, reading: Reading = BY_CONTENT
 ) -> Iterator[Document]:

@@ -1,16 +1,14 @@
 """The one place where bytes become lines of text."""
 
 import codecs
-import json
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from fairseq_ctx.corpus.packed import read_blocks
 from fairseq_ctx.corpus.pipes import BLOCK, Pipe
@@ -30,7 +28,7 @@ _MARKS = (
 _DECLARATION = re.compile(rb"""<\?xml[^>]* encoding=["']([\w.-]{1,40})["']""")
 # Undecodable bytes become a lone surrogate, which no text holds, so that their line is known.
 codecs.register_error("fairseq_ctx.mark", lambda error: ("\udcff", error.end))
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 def name_of(path: Path) -> str:
@@ -80,7 +78,7 @@ class TextFile:
         for text in chain([first], texts):
             if old_mac:
                 text = text.replace("\r\n", "\n").replace("\r", "\n")
-            if fault := _NOT_TEXT.search(text):
+            if fault := NOT_TEXT.search(text):
                 number += text.count("\n", 0, fault.start())
                 raise InputError(
                     f"{self.name}, line {number:,}: not {encoding.upper()} text; save the file "
@@ -136,46 +134,8 @@ def read_lines(path: Path) -> Iterator[str]:
 
 def one_line(text: str) -> str:
     """Text from a format that can hold line breaks and escapes, as `read_lines` would give it."""
-    lines = (line.strip() for line in _NOT_TEXT.sub("\ufffd", text).split("\n"))
+    lines = (line.strip() for line in NOT_TEXT.sub("\ufffd", text).split("\n"))
     return unicodedata.normalize("NFC", " ".join(filter(None, lines)))
-
-
-def parse_json(file: TextFile) -> Any:
-    text = "".join(file.blocks())
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        place = f"{file.name}, line {error.lineno:,}"
-        raise InputError(f"{place}: not valid JSON ({error.msg})") from None
-    except (ValueError, RecursionError):
-        raise InputError(f"{file.name}: JSON nested too deeply, or with a huge number") from None
-
-
-def parse_json_lines(lines: Iterable[str], file: str) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yields the number and the object of each line that is not blank."""
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            record = json.loads(line)
-            if "\\u" in line:  # Escapes can hide what `read_lines` checks and normalises.
-                record = _normalised(record)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", error)
-            raise InputError(f"{file}, line {number:,}: not valid JSON ({cause})") from None
-        if not isinstance(record, dict):
-            raise InputError(f"{file}, line {number:,}: expected one JSON object on each line")
-        yield number, record
-
-
-def _normalised(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_normalised(item) for item in value]
-    if isinstance(value, dict):
-        return {key: _normalised(item) for key, item in value.items()}
-    if isinstance(value, str) and _NOT_TEXT.search(value):
-        raise ValueError("an escape that is no character")
-    return unicodedata.normalize("NFC", value) if isinstance(value, str) else value
 
 
 def describe_lines(numbers: Sequence[int]) -> str:

@@ -13,8 +13,9 @@ from typing import Any
 from fairseq_ctx.corpus import delimited
 from fairseq_ctx.corpus.boundaries import cut
 from fairseq_ctx.corpus.document import Document, Sentence, group_by_id, report_empty_sides
-from fairseq_ctx.corpus.lines import TextFile, one_line, parse_json, parse_json_lines
+from fairseq_ctx.corpus.lines import TextFile, one_line
 from fairseq_ctx.corpus.reading import Reading
+from fairseq_ctx.corpus.records import parse_json, parse_json_lines
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.files import atomic_file, write_lines
 

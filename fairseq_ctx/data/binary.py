@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -85,11 +85,8 @@ class SentenceWriter:
         self._index.seek(_HEADER.size)
         return self
 
-    def add(self, sentences: Sequence[Sequence[int]]) -> None:
-        tokens = np.fromiter(chain.from_iterable(sentences), self._type)
-        self.add_in_a_row(tokens, np.fromiter(map(len, sentences), np.int32))
-
-    def add_in_a_row(self, tokens: np.ndarray, sizes: np.ndarray) -> None:
+    def add(self, tokens: np.ndarray, sizes: np.ndarray) -> None:
+        """`tokens` has sentences of these `sizes` in a row."""
         self._tokens.write(tokens.astype(self._type, copy=False).tobytes())
         self._index.write(sizes.astype("<i4", copy=False).tobytes())
         self._count += len(sizes)

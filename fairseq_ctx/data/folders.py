@@ -69,8 +69,9 @@ def languages_in(folder: Path) -> list[str]:
 
 def model_files(model: Path) -> list[Path]:
     """The files that a MODEL may be read from."""
-    if not model.is_dir():
-        return [model]
+    if not model.is_dir():  # A stock checkpoint's vocabulary may lie beside it.
+        beside = model_files(model.parent) if model.suffix == ".pt" and model.is_file() else ()
+        return [model, *(path for path in beside if path.suffix != ".pt")]
     languages = languages_in(model)
     names = export_names(languages) if is_exported(model) else vocabulary_names(languages)
     named = [p for p in _files(model) if p.name in names or p.suffix in (".pt", ".model")]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fairseq_ctx.corpus.document import Document, Sentence
+from fairseq_ctx.corpus.document import Document, Sentence, in_chunks
 from fairseq_ctx.corpus.inputs import Corpus
 from fairseq_ctx.data.binary import SentenceWriter, fingerprint
 from fairseq_ctx.data.bulk import BulkEncoder
@@ -116,7 +116,7 @@ def _write_split(
                 for writer, encoder, texts in zip((sources, targets), encoders, sides, strict=True):
                     for start in range(0, len(texts), 2 * _CHUNK):  # One document can be long.
                         ids, sizes = encoder.encode(texts[start : start + 2 * _CHUNK])
-                        writer.add_in_a_row(ids, sizes)
+                        writer.add(ids, sizes)
                         tokens, unknown = tokens + len(ids), unknown + int((ids == UNK).sum())
                 bar.update(len(chunk))
         index.write(split.index_path, {lang: fingerprint(its) for lang, its in prefixes.items()})
@@ -129,14 +129,8 @@ def _write_split(
 def _chunks(corpora: Sequence[Corpus]) -> Iterator[tuple[str, list[Document]]]:
     """Runs of whole documents, each with the name of its file."""
     for corpus in corpora:
-        file, size = str(corpus.paths[0]), 0
-        documents: list[Document] = []
-        for document in corpus:
-            if size >= _CHUNK:
-                yield file, documents
-                documents, size = [], 0
-            documents.append(document)
-            size += len(document.sentences)
-        if not documents:
+        file, chunk = str(corpus.paths[0]), None
+        for chunk in in_chunks(corpus, _CHUNK):
+            yield file, chunk
+        if chunk is None:
             raise InputError(f"{file} holds no sentences")
-        yield file, documents

@@ -146,8 +146,10 @@ def _view(model: Model, example: Example) -> Example:
             and (spec.context_speakers == "all" or speaker == example.speaker)
         ]
         sources, targets, speakers = list(zip(*kept, strict=True)) or ((), (), ())
+        previous = {"source": [BLANK, *sources][-1], "target": [BLANK, *targets][-1]}
         example = replace(
             example,
+            evidence=example.evidence and replace(example.evidence, **previous),
             source_context=sources,
             target_context=targets,
             context_speakers=speakers,

@@ -1,7 +1,9 @@
 """Flags: how one is spelt, and those that only some architectures take."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from dataclasses import dataclass
+
+from fairseq_ctx.counts import positive
 
 _TAG_FLAGS = {"speakers": "--speaker-tags", "domains": "--domain-tags"}
 
@@ -25,7 +27,7 @@ class Option:
         if self.choices:
             parser.add_argument(flag(self.name), choices=self.choices, help=description)
         else:
-            parser.add_argument(flag(self.name), type=_positive, metavar="N", help=description)
+            parser.add_argument(flag(self.name), type=positive, metavar="N", help=description)
 
 
 CONTEXT_INIT = Option(
@@ -34,9 +36,3 @@ CONTEXT_INIT = Option(
     "start the context parts so that the model translates as its base does, or as the papers do",
     ("neutral", "random"),
 )
-
-
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fairseq_ctx.annotate.lexical import all_pronouns, grammar_words, read_word_list
-from fairseq_ctx.annotate.words import base_language
+from fairseq_ctx.corpus.languages import primary
 from fairseq_ctx.data.spec import ContextSpec
 from fairseq_ctx.data.vocabulary import Vocabulary
 from fairseq_ctx.errors import InputError
@@ -29,7 +29,7 @@ def with_oracle(
     if as_symbols and (kind, form) != ("pronoun", "gold"):
         raise InputError(f"the {form} {kind} oracle needs one dictionary for both languages")
     resolves = (kind, form) == ("pronoun", "fair")
-    if resolves and base_language(vocabulary.languages[0]) != "en":
+    if resolves and primary(vocabulary.languages[0]) != "en":
         raise InputError("the fair pronoun oracle finds antecedents only in English sources")
     if resolves and (cfg.oracle_schedule or cfg.oracle_words or spec.context_speakers == "own"):
         raise InputError(

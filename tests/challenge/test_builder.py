@@ -7,6 +7,7 @@ import pytest
 from harness import ROOT, ctx, needs_shared_data, write
 from linguistics import LEFFF, lefff, parser
 
+import fairseq_ctx.annotate.annotator  # noqa: F401 (must not first be imported under a patch)
 from fairseq_ctx.annotate.parsing import Parser
 from fairseq_ctx.challenge.items import read_items
 

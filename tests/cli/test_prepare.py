@@ -143,7 +143,7 @@ def test_a_prepared_folder_is_not_replaced_if_a_split_or_a_pair_would_go(toy, tm
 def test_index_takes_the_blank_lines_that_a_data_bin_kept(tmp_path):
     split = Split(tmp_path, "test", ("en", "de"))
     with SentenceWriter(split.prefix("en"), 10) as writer:
-        writer.add([[5, 2], [6, 2], [2], [7, 2]])
+        writer.add(np.array([5, 2, 6, 2, 2, 7, 2]), np.array([2, 2, 1, 2]))
     write(tmp_path / "dict.en.txt", "x 1\na 1\nb 1\nc 1\n")
     ctx("index", tmp_path, "--split test --documents", write(tmp_path / "text", "a\nb\n\nc\n"))
     assert read(tmp_path).index.lengths == [2, 1, 1]
@@ -158,7 +158,7 @@ def test_stock_fairseq_reads_a_file_of_many_blocks(tmp_path):
     sizes = np.arange(150_000, dtype="<i4") % 3 + 1
     tokens = np.arange(sizes.sum(), dtype="<u4") % 70_000
     with SentenceWriter(tmp_path / "many", 70_000) as writer:
-        writer.add_in_a_row(tokens, sizes)
+        writer.add(tokens, sizes)
     stock = MMapIndexedDataset(str(tmp_path / "many"))
     assert len(stock) == len(sizes) and stock[149_999].tolist() == tokens[-3:].tolist()
     whole = hashlib.sha256(sizes.tobytes() + tokens.tobytes())

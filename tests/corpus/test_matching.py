@@ -1,5 +1,6 @@
 """`index --documents` compares the text with the data-bin's."""
 
+import numpy as np
 import pytest
 from harness import ctx, write
 
@@ -19,7 +20,8 @@ def test_only_the_splits_own_text_in_its_order_is_indexed(how, tmp_path):
     lexicon = Lexicon("".join(f"{token} 1\n" for token in known))
     write(tmp_path / "dict.en.txt", lexicon.dictionary)
     with SentenceWriter(tmp_path / "test.en-de.en", len(lexicon)) as writer:
-        writer.add(lexicon.encode(TOKENISED[how]))
+        encoded = lexicon.encode(TOKENISED[how])
+        writer.add(np.concatenate(encoded), np.array(list(map(len, encoded))))
 
     def index(*lines):
         text = write(tmp_path / "text", "\n".join(lines))

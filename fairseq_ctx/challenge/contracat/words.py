@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fairseq_ctx.challenge.contracat.german import GENDERS, Noun, capitalised
-from fairseq_ctx.corpus.lines import TextFile, parse_json
+from fairseq_ctx.corpus.lines import TextFile
+from fairseq_ctx.corpus.records import parse_json
 from fairseq_ctx.errors import InputError
 
 logger = logging.getLogger(__name__)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.corpus.lines import TextFile, read_lines
+from fairseq_ctx.corpus.records import json_fault
 from fairseq_ctx.errors import InputError
 
 _Record = TypeVar("_Record")
@@ -18,12 +19,11 @@ def read_json(path: Path) -> list[Any] | dict[str, Any] | None:
     text = unicodedata.normalize("NFC", "".join(TextFile(path).blocks()))
     try:
         content = json.loads(text)
-    except json.JSONDecodeError as error:
-        if error.msg == "Extra data" and error.colno == 1:
+    except (ValueError, RecursionError) as error:
+        at_line_start = isinstance(error, json.JSONDecodeError) and error.colno == 1
+        if at_line_start and str(error).startswith("Extra data"):
             return None
-        raise InputError(f"{path}, line {error.lineno:,}: not valid JSON ({error.msg})") from None
-    except (ValueError, RecursionError):
-        raise InputError(f"{path}: the JSON is nested too deeply, or has a huge number") from None
+        raise json_fault(error, str(path)) from None
     return content if isinstance(content, list | dict) else None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from fairseq_ctx.corpus.cleaning.pieces import cut_at_gaps
-from fairseq_ctx.corpus.document import Document
+from fairseq_ctx.corpus.document import Document, in_chunks
 
 Translate = Callable[[list[Document]], list[list[str]]]
 
@@ -14,7 +14,7 @@ def back_translate(
 ) -> Iterator[Document]:
     """Holds about `at_once` sentences. A document is cut where a text or translation is empty."""
     start = f"{tag} " if tag else ""
-    for group in _groups(documents, at_once):
+    for group in in_chunks(documents, at_once):
         for document, translations in zip(group, translate(group), strict=True):
             pairs = (
                 replace(s, source=start + text, target=s.source, reverse=False)
@@ -23,15 +23,3 @@ def back_translate(
                 for s, text in zip(document.sentences, translations, strict=True)
             )
             yield from cut_at_gaps(document.id, pairs)
-
-
-def _groups(documents: Iterable[Document], size: int) -> Iterator[list[Document]]:
-    group, count = [], 0
-    for document in documents:
-        group.append(document)
-        count += len(document.sentences)
-        if count >= size:
-            yield group
-            group, count = [], 0
-    if group:
-        yield group
