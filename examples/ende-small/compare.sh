@@ -4,61 +4,62 @@
 #
 #   bash examples/ende-small/compare.sh DATA OUT [--dry-run]
 #
-# SEEDS, SYSTEMS, SPLIT and LR in the environment change the run, for trials.
+# BASE, SEED, SYSTEMS, SPLIT and LR in the environment change the run, for trials. A system with
+# -unfrozen after its name also trains the base's weights.
 set -euo pipefail
 [[ $# -eq 2 || ${3:-} == --dry-run ]] || { echo "usage: $0 DATA OUT [--dry-run]" >&2; exit 2; }
 here=$(dirname "$0")
 # shellcheck source=examples/resume.sh
 source "$here/../resume.sh"
-data=$1 out=$2 dry=${3:-} split=${SPLIT:-test}
-[[ $dry ]] || claim_folder "$out" comparison "$split" "${LR:-}" "${SEEDS:-}" "${SYSTEMS:-}"
+data=$1 out=$2 dry=${3:-} split=${SPLIT:-test} seed=${SEED:-1} base=${BASE:-$here/base}
+[[ $dry ]] || claim_folder "$out" comparison "$split" "$seed" "${LR:-}" "${SYSTEMS:-}" "${BASE:-}"
 
 # An update has 256 sentences, whatever their context, so all take as many for their one epoch.
 updates=423
 
-# settings SYSTEM: sets $flags and $rate. Those that train only what they add need a higher one.
-settings() {
-  flags=(--arch "$1") rate=0.0006
+# train SYSTEM: leaves its checkpoint in OUT/SYSTEM.
+train() {
+  local flags=(--arch "$1") rate=0.0006
   case $1 in
     2-to-1) flags=(--arch ctx_concat --target-context 0 --context-offset 128) ;;
     2-to-2) flags=(--arch ctx_concat --context-offset 128 --context-discount 0.5) ;;
     *-unfrozen) flags=(--arch "${1%-unfrozen}" --freeze none) ;;
-    ctx_multisource | ctx_cache | ctx_docstar) rate=0.002 ;;
+    ctx_multisource) rate=0.002 ;;
+    ctx_docstar) rate=0.006 ;;
   esac
-}
-
-# run SYSTEM SEED: leaves its checkpoint, translations and scores in a folder of its own.
-run() {
-  local its=$out/$1.$2 context
-  local model=$its/checkpoint_last.pt
-  settings "$1"
-  step "$its/trained" fairseq-train "$out/data-bin" --user-dir fairseq_ctx --task document_translation \
-    "${flags[@]}" --init-from "$here/base" --file-weights pronouns.tsv=3 --seed "$2" \
+  step "$out/$1/trained" fairseq-train "$out/data-bin" --user-dir fairseq_ctx --task document_translation \
+    "${flags[@]}" --init-from "$base" --file-weights pronouns.tsv=3 --seed "$seed" \
     --criterion ctx_cross_entropy --label-smoothing 0.1 --dropout 0 \
     --optimizer ctx_muon --lr "${LR:-$rate}" --clip-norm 1 --batch-size 128 --update-freq 2 \
     --lr-scheduler polynomial_decay --warmup-updates 22 --total-num-update $updates --max-epoch 1 \
-    --save-dir "$its" --save-interval-updates 150 --keep-interval-updates 1 --no-epoch-checkpoints \
+    --save-dir "$out/$1" --save-interval-updates 150 --keep-interval-updates 1 --no-epoch-checkpoints \
     --log-format simple
-  step "$its/translation" fairseq-ctx translate "$model" "$data/$split.tsv" -o "$its/translation"
-  for context in true shuffled; do
-    [[ $1 == ctx_sentence && $context == shuffled ]] && continue
-    step "$its/$context.scores" fairseq-ctx contrastive "$data/pronouns.$split.jsonl" --model "$model" \
-      --context $context --write-scores "$its/$context.scores"
+}
+
+# measure SYSTEM MODEL CONTEXT...: leaves its translations, and its scores in each kind of context.
+measure() {
+  local its=$out/$1 context
+  step "$its/translation" fairseq-ctx translate "$2" "$data/$split.tsv" -o "$its/translation"
+  for context in "${@:3}"; do
+    step "$its/$context.scores" fairseq-ctx contrastive "$data/pronouns.$split.jsonl" --model "$2" \
+      --context "$context" --write-scores "$its/$context.scores"
   done
 }
 
-all=(ctx_sentence 2-to-{1,2} ctx_{gated,domemb,pool,joint} ctx_{multisource,cache,docstar}{,-unfrozen})
+all=(ctx_sentence 2-to-{1,2} ctx_{gated,domemb,pool,joint,multisource,cache,docstar})
 read -ra systems <<< "${SYSTEMS:-${all[*]}}"
-read -ra seeds <<< "${SEEDS:-1 2 3}"
-step "$out/data-bin" bash "$here/../../prep/ende-small.sh" "$data" "$here/base" "$out" 16%
-for seed in "${seeds[@]}"; do
-  for system in "${systems[@]}"; do run "$system" "$seed"; done
+step "$out/data-bin" bash "$here/../../prep/ende-small.sh" "$data" "$base" "$out" 16%
+step "$out/base" mkdir "$out/base"
+measure base "$base" true
+models=()
+for system in "${systems[@]}"; do
+  contexts=(true)
+  [[ $system == ctx_sentence ]] || contexts+=(shuffled)
+  train "$system"
+  measure "$system" "$out/$system/checkpoint_last.pt" "${contexts[@]}"
+  models+=("$system=$out/$system/checkpoint_last.pt")
 done
 
-timed=()
-for system in "${systems[@]}"; do
-  [[ $system == *-unfrozen ]] || timed+=("$system=$out/$system.${seeds[0]}/checkpoint_last.pt")
-done
 into "$out/costs.json" env CUDA_VISIBLE_DEVICES= OMP_NUM_THREADS=1 \
-  python "$here/../../benchmarks/checkpoints.py" "$data/$split.tsv" "${timed[@]}"
-into "$out/comparison.json" python "$here/summarise.py" "$data" "$out" "${systems[@]}" --split "$split"
+  python "$here/../../benchmarks/checkpoints.py" "$data/$split.tsv" "${models[@]}"
+into "$out/comparison.json" python "$here/summarise.py" "$data" "$out" "${systems[@]}" base --split "$split"

@@ -1,4 +1,4 @@
-"""Prints the result file of compare.sh: each system's mean over its seeds, and what it costs.
+"""Prints the result file of compare.sh: each system's scores, and what it costs.
 
 Every p is of a paired test against the first system.
 """
@@ -23,34 +23,21 @@ def known_or_not(document: Document) -> Document:
 
 
 def summarise(data: Path, out: Path, systems: list[str], split: str) -> dict[str, Any]:
-    def runs(system: str, name: str) -> list[str]:
-        return sorted(map(str, out.glob(f"{system}.*/{name}")))
-
-    def accuracy(system: str, context: str) -> dict[str, Any]:
-        scores, first = (",".join(its) for its in (runs(system, f"{context}.scores"), baseline))
-        items = data / f"pronouns.{split}.jsonl"
-        return json.loads(
-            ctx("contrastive", items, "--scores", scores, "--baseline", first, "--json")
-        )
-
-    baseline = runs(systems[0], "true.scores")
     with tempfile.TemporaryDirectory() as scratch:
         table = Path(scratch, "table.tsv")
         write_table(table, map(known_or_not, read_table(data / f"{split}.tsv")))
-        outputs = (",".join(runs(system, "translation")) for system in systems)
+        outputs = (out / system / "translation" for system in systems)
         scored = json.loads(ctx("evaluate", table, *outputs, "--metrics", "bleu", "--json"))
-    costs = json.loads((out / "costs.json").read_text())
+    costs = json.loads((out / "costs.json").read_text())["models"]
+    against = "--baseline", out / systems[0] / "true.scores"
+    accuracy = "contrastive", data / f"pronouns.{split}.jsonl", *against, "--json", "--scores"
     results = {}
     for system, scores in zip(systems, scored["systems"], strict=True):
-        results[system] = {
-            "runs": len(runs(system, "translation")),
-            **costs["models"].get(system, {}),
-            "bleu": scores["bleu"],
-            "pronouns": accuracy(system, "true"),
-        }
-        if runs(system, "shuffled.scores"):
-            results[system]["pronouns_shuffled"] = accuracy(system, "shuffled")
-    return {"split": split, "timed_on": costs["device"], "systems": results}
+        results[system] = {**costs.get(system, {}), "bleu": scores["bleu"]}
+        for name, context in (("pronouns", "true"), ("pronouns_shuffled", "shuffled")):
+            if (file := out / system / f"{context}.scores").exists():
+                results[system][name] = json.loads(ctx(*accuracy, file))
+    return {"split": split, "systems": results}
 
 
 if __name__ == "__main__":
