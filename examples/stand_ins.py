@@ -49,7 +49,8 @@ def from_folder(name: str, languages: tuple[str, str], data: Path) -> list[Itera
         return read_references(data / path, lambda: languages, Reading(**reading))
 
     if name == "chat":
-        return [read(f"chat/{file}") for file in CHATS[languages[1]]]
+        chats = (read(f"chat/{file}") for file in CHATS[languages[1]])
+        return [[_in_domain(chat, name) for chat in split] for split in chats]
     if (languages[1], name) == ("fr", "iwslt"):
         return [read(f"enfr/ted/{split}", run_length=100) for split in ("train", "dev", "test")]
     if languages[1] == "fr":
@@ -71,8 +72,12 @@ def generated(name: str) -> list[Iterable[Document]]:
     return splits
 
 
+def _in_domain(document: Document, name: str) -> Document:
+    return Document(document.id, tuple(replace(s, domain=name) for s in document.sentences))
+
+
 def _labelled(document: Document, name: str, loose: bool) -> Document:
-    sentences = [replace(sentence, domain=name) for sentence in document.sentences]
+    sentences = list(_in_domain(document, name).sentences)
     if loose:
         sentences[0] = replace(sentences[0], source="Ben sleeps.", target="Ben schläft.")
     if name == "chat":

@@ -129,6 +129,7 @@ def read_translations(
         raise InputError(
             f"{file.name} has {len(lines):,} lines, but {corpus} has {count:,} sentences"
         )
-    if empty := [number for number, line in enumerate(lines[:count], 1) if not line]:
+    counted = zip(lines, wanted or [True] * count, strict=False)
+    if empty := [n for n, (line, is_wanted) in enumerate(counted, 1) if is_wanted and not line]:
         logger.warning("%s, %s: the translation is empty", file.name, describe_lines(empty))
     return lines[:count]

@@ -154,3 +154,26 @@ def test_evaluate_gives_sacrebleu_scores(toy, tmp_path):
     assert ctx("evaluate", table, rows, short).refused(
         f"{len(lines) - 1} lines", f"{len(lines)} sent"
     )
+
+
+def test_a_blank_line_for_a_reverse_turn_is_no_empty_translation(tmp_path, caplog):
+    rows = "doc\tsource\ttarget\tdirection\n1\tHi\tHallo\treverse\n1\tYes\tJa\t\n1\tNo\tNein\t\n"
+    assert ctx(
+        "evaluate", write(tmp_path / "t.tsv", rows), write(tmp_path / "out", "\n\nNein\n")
+    ).out
+    assert "out, line 2: the translation is empty" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "report out --references a.en,a.de -o a.de",
+        "cxmi a.en,a.de --scores out out --write-gains a.de",
+        "rating-sheet a.en,a.de out out -o a.de",
+    ],
+)
+def test_no_file_of_parallel_references_is_replaced(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("a.en", "a.de", "out"):
+        write(tmp_path / name, "1\n\n2\n")
+    assert ctx(command, "-s en -t de").refused("a.de is also an input")

@@ -59,6 +59,7 @@ def test_no_file_that_is_read_is_replaced(base, tmp_path):
     text, references = write(tmp_path / "test.en", TEXT), write(tmp_path / "test.de", GERMAN)
     for given in ([tmp_path / "test"], [text, "--target-context-from", references]):
         assert ctx("translate", base, *given, "-o", references).refused("also an input")
+    assert ctx("translate", base / "model.pt", text, "-o", base / "dict.de.txt").refused("an input")
 
 
 def test_python_interface_keeps_shapes_and_refuses_a_bare_string(base):

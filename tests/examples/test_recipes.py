@@ -21,12 +21,35 @@ def test_exported_model_is_a_stock_folder(toy, data_bin, trained, tmp_path):
     assert b"fairseq_ctx" not in (tmp_path / "model.pt").read_bytes()
 
 
-@pytest.mark.slow
-def test_finetuning_recipe_leaves_a_model_that_can_be_measured(toy, base, tmp_path):
-    data, out = shutil.copytree(toy, tmp_path / "data"), tmp_path / "out"
+@pytest.fixture
+def data(toy, tmp_path):
+    """The toy corpus in ende-small's layout, with one ordinary document."""
+    data = shutil.copytree(toy, tmp_path / "data")
     table = (data / "train.tsv").read_text().replace("train-7\t", "train-7800\t")
     write(data / "train.tsv.gz", gzip.compress(table.encode()))
     (data / "pronouns.jsonl").rename(data / "pronouns.valid.jsonl")
+    return data
+
+
+@pytest.mark.slow
+def test_the_comparison_trains_its_systems_on_the_same_sentences(data, base, tmp_path):
+    table = (data / "valid.tsv").read_text()
+    write(data / "valid.tsv", table.replace("\ttoy\t", "\tted\t", 10))
+    settings = {"BASE": str(base), "SPLIT": "valid", "SYSTEMS": "ctx_sentence 2-to-2 ctx_docstar"}
+    result = run("bash", ENDE / "compare.sh", data, tmp_path / "out", env=settings)
+    assert result.status == 0, result.err
+    epochs = re.findall(r"train \| epoch 001 .* bsz (\S+) \| num_updates (\d+)", result.out)
+    assert len(epochs) == 3 and len(set(epochs)) == 1
+    systems = json.loads((tmp_path / "out/comparison.json").read_text())["systems"]
+    assert list(systems) == ["ctx_sentence", "2-to-2", "ctx_docstar", "base"]
+    assert set(systems["base"]["bleu"]["domains"]) == {"known", "ted"}
+    assert systems["ctx_docstar"]["parameters"] > systems["ctx_sentence"]["parameters"]
+    assert systems["2-to-2"]["pronouns_shuffled"]["total"] == 60
+
+
+@pytest.mark.slow
+def test_finetuning_recipe_leaves_a_model_that_can_be_measured(data, base, tmp_path):
+    out = tmp_path / "out"
 
     def finetune(system):
         settings = {"BASE": str(base), "UPDATES": "2"}

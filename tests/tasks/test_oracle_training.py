@@ -132,3 +132,19 @@ def test_the_rate_falls_after_validations_without_gain_across_a_resume(
         train(data_bin, tmp_path, flags, f"--max-update {updates} --init-from", base)
     rates = [float(log["lr"]) * 1e20 for log in logged(caplog, "train_inner")]
     assert rates == pytest.approx([1, 1, 1, 0.5, 0.5, 0.25])
+
+
+def test_an_oracle_of_the_speaker_s_own_turns_reads_no_other(data_bin, base, tmp_path):
+    flags = "--arch ctx_gated --oracle repeated-words --context-speakers own --context-init random"
+    translator = fairseq_ctx.load(
+        train(data_bin, tmp_path, flags, "--max-update 1 --init-from", base)
+    )
+
+    def score(last, speaker):
+        item = {"source": "Ben has a cup.", "candidates": ["Ben hat eine Tasse."], "correct": 0}
+        context = {"source_context": ["Hi.", last[0]], "target_context": ["Hi.", last[1]]}
+        return translator.score([item | context | {"speakers": ["a", speaker, "a"]}])
+
+    cup, lamp = ("A cup.", "Eine Tasse."), ("A lamp.", "Eine Lampe.")
+    assert score(cup, "b") == score(lamp, "b")
+    assert score(cup, "a") != score(lamp, "a")
