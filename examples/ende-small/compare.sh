@@ -36,27 +36,30 @@ train() {
     --log-format simple
 }
 
-# measure SYSTEM MODEL CONTEXT...: leaves its translations, and its scores in each kind of context.
+# score FILE MODEL SET [FLAGS...]
+score() { step "$1" fairseq-ctx contrastive "$3" --model "$2" --write-scores "$1" "${@:4}"; }
+
+# measure SYSTEM MODEL: leaves its translations and scores, with two controls if it has context.
 measure() {
-  local its=$out/$1 context
+  local its=$out/$1
   step "$its/translation" fairseq-ctx translate "$2" "$data/$split.tsv" -o "$its/translation"
-  for context in "${@:3}"; do
-    step "$its/$context.scores" fairseq-ctx contrastive "$data/pronouns.$split.jsonl" --model "$2" \
-      --context "$context" --write-scores "$its/$context.scores"
-  done
+  score "$its/true.scores" "$2" "$items"
+  [[ $1 == base || $1 == ctx_sentence ]] && return
+  score "$its/shuffled.scores" "$2" "$items" --context shuffled
+  score "$its/long.scores" "$2" "$out/long.jsonl"
 }
 
+items=$data/pronouns.$split.jsonl
 all=(ctx_sentence 2-to-{1,2} ctx_{gated,domemb,pool,joint,multisource,cache,docstar})
 read -ra systems <<< "${SYSTEMS:-${all[*]}}"
 step "$out/data-bin" bash "$here/../../prep/ende-small.sh" "$data" "$base" "$out" 16%
+step "$out/long.jsonl" python "$here/lengthen.py" "$items" -o "$out/long.jsonl"
 step "$out/base" mkdir "$out/base"
-measure base "$base" true
+measure base "$base"
 models=()
 for system in "${systems[@]}"; do
-  contexts=(true)
-  [[ $system == ctx_sentence ]] || contexts+=(shuffled)
   train "$system"
-  measure "$system" "$out/$system/checkpoint_last.pt" "${contexts[@]}"
+  measure "$system" "$out/$system/checkpoint_last.pt"
   models+=("$system=$out/$system/checkpoint_last.pt")
 done
 
