@@ -43,6 +43,7 @@ setup(
     long_description_content_type="text/markdown",
     license="MIT",
     python_requires=">=3.10",
+    package_dir={"": "."},  # Or, from its parent, the clone would hide an editable install.
     packages=find_packages(include=["fairseq_ctx", "fairseq_ctx.*"]),
     package_data={"fairseq_ctx": ["py.typed", "**/*.json", "**/*.tsv", "**/*.jinja", "**/*.h"]},
     ext_modules=[kernels] if platform.machine() == "x86_64" else [],

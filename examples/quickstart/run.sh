@@ -3,9 +3,13 @@
 # Run it again after a kill, and it resumes.
 set -euo pipefail
 
+fail() { echo "error: $*" >&2; exit 2; }
+
 usage() {
-  cat >&2 <<USAGE
-usage: $0 -s LANG -t LANG --train TABLE --valid TABLE --test TABLE --out DIR [options]
+  cat <<USAGE
+usage: $0 -s LANG -t LANG --train FILE --valid FILE --test FILE --out DIR [options]
+
+A FILE is a table of documents, or parallel files joined by a comma: train.en,train.de
 
   --base MODEL       start from this model (default: train a small one first)
   --contrastive SET  also measure accuracy on this contrastive set
@@ -15,31 +19,36 @@ usage: $0 -s LANG -t LANG --train TABLE --valid TABLE --test TABLE --out DIR [op
   --updates N        updates of up to 3,000 tokens for each training (default: 1000)
   --width N          the width of a base that is trained here (default: 256)
 USAGE
-  exit 2
 }
 
 source='' target='' train='' valid='' test='' out='' base='' contrastive=''
 arch=ctx_concat recipe=best updates=1000 width=256
-while [[ $# -ge 2 ]]; do
+[[ $# -gt 0 ]] || { usage >&2; exit 2; }
+while [[ $# -gt 0 ]]; do
   case $1 in
-    -s) source=$2 ;;
-    -t) target=$2 ;;
+    -h | --help) usage; exit ;;
+    -s) name=source ;;
+    -t) name=target ;;
     --train | --valid | --test | --out | --base | --contrastive | --arch | --recipe | --updates | --width)
-      printf -v "${1#--}" %s "$2" ;;
-    *) usage ;;
+      name=${1#--} ;;
+    *) fail "$1 is no option, and each option takes one value; see --help" ;;
   esac
+  [[ ${2:-} ]] || fail "$1 needs a value"
+  printf -v "$name" %s "$2"
   shift 2
 done
-[[ $# -eq 0 && $source && $target && $train && $valid && $test && $out ]] || usage
-[[ $updates =~ ^[1-9][0-9]*$ && $width =~ ^[1-9][0-9]*$ && $recipe =~ ^(best|plain)$ ]] || usage
-[[ ! $contrastive || -f $contrastive ]] || { echo "error: there is no $contrastive" >&2; exit 1; }
+[[ $source && $target && $train && $valid && $test && $out ]] ||
+  fail "-s, -t, --train, --valid, --test and --out are all needed"
+[[ "$updates $width" =~ ^[1-9][0-9]*\ [1-9][0-9]*$ ]] || fail "--updates and --width take a number above 0"
+[[ $recipe =~ ^(best|plain)$ ]] || fail "--recipe is $recipe, not best or plain"
+[[ ! $contrastive || -e $contrastive ]] || fail "there is no $contrastive"
 
 here=$(dirname "${BASH_SOURCE[0]}")
 # shellcheck source=examples/resume.sh
 source "$here/../resume.sh"
 claim_folder "$out" "$source" "$target" "$train" "$valid" "$base" "$updates" "$width" "$recipe"
 
-step() { printf '\n== %s\n' "$1"; }
+title() { printf '\n== %s\n' "$1"; }
 
 # fit NAME FLAGS...: trains into OUT/NAME. The whole log goes to a file, the progress to the screen.
 fit() {
@@ -52,13 +61,13 @@ fit() {
     --lr-scheduler polynomial_decay --warmup-updates $((updates / 10 + 1)) \
     --total-num-update "$updates" --max-update "$updates" --max-tokens 3000 \
     --save-dir "$folder" --save-interval-updates 200 --keep-interval-updates 1 \
-    --no-epoch-checkpoints --log-format simple --log-interval 50 |
+    --no-epoch-checkpoints --log-format simple --log-interval $((updates < 50 ? updates : 50)) |
     tee -a "$folder/train.log" |
     sed -nE "s|.*train_inner.*current_loss=([0-9.]+).*num_updates=([0-9]+).*|update \2 of $updates: loss \1|p"
   touch "$folder/trained"
 }
 
-step "Preparing the documents"
+title "Preparing the documents"
 vocabulary=(--vocab-size 8000)
 [[ $base ]] && vocabulary=(--vocab-from "$base")
 [[ -d $out/data-bin ]] || fairseq-ctx prepare -s "$source" -t "$target" "${vocabulary[@]}" \
@@ -67,7 +76,7 @@ vocabulary=(--vocab-size 8000)
 rate=0.0006
 if [[ ! $base ]]; then
   rate=0.002 # A base of so few updates still has much to learn, and little to lose.
-  step "Training a sentence-level model"
+  title "Training a sentence-level model"
   fit base --arch ctx_sentence --lr 0.007 --share-all-embeddings \
     --encoder-embed-dim "$width" --encoder-ffn-embed-dim $((4 * width)) \
     --encoder-layers 3 --decoder-layers 3 --encoder-attention-heads 4 --decoder-attention-heads 4 \
@@ -75,12 +84,12 @@ if [[ ! $base ]]; then
   base=$out/base/checkpoint_best.pt
 fi
 
-# Whether the training text has pronouns that an earlier sentence decides.
+# Whether the training text has at least 10 pronouns that an earlier sentence decides.
 has_anaphors() {
   local found
   [[ $source-$target =~ ^en-(de|fr)$ ]] && found=$(fairseq-ctx annotate "$out/data-bin") || return
   echo "$found"
-  [[ $found != *" in 0 an earlier one" ]]
+  [[ $found != *" "[0-9] ]]
 }
 
 # The best recipe is `examples/ende-small/finetune.sh best-unlisted`, without its mix of domains.
@@ -88,31 +97,38 @@ method=(--lr "$rate")
 if [[ $recipe == best ]]; then
   method+=(--dropout 0)
   [[ $arch == ctx_concat ]] && method+=(--context-offset 128 --context-discount 0.5)
-  step "Finding the pronouns that need context"
+  title "Finding the pronouns that need context"
   if [[ $arch != ctx_sentence ]] && has_anaphors; then
     method+=(--criterion ctx_ranking --ranking-weight 5 --anaphor-weight 12)
   else
-    echo "None to learn from, so training goes without ranking and weighting."
+    echo "Too few to learn from, so training goes without ranking and weighting."
   fi
 fi
 
-step "Adding context"
+title "Adding context"
 fit "$arch" --arch "$arch" --init-from "$base" "${method[@]}"
 context=$out/$arch/checkpoint_best.pt
 
-step "Translating the test documents"
-fairseq-ctx translate "$base" "$test" -o "$out/base.$target"
-fairseq-ctx translate "$context" "$test" -o "$out/$arch.$target"
-python "$here/show_document.py" "$test" "$out/base.$target" "$out/$arch.$target"
+title "Translating the test documents"
+mkdir -p "$out/base"
+outputs=("$out"/{base,"$arch"}/translations.txt) languages=(-s "$source" -t "$target")
+fairseq-ctx translate "$base" "$test" -o "${outputs[0]}"
+fairseq-ctx translate "$context" "$test" -o "${outputs[1]}"
+python "$here/show_document.py" "$test" "${outputs[@]}" "${languages[@]}"
 
-step "BLEU and chrF"
-fairseq-ctx evaluate "$test" "$out/base.$target" "$out/$arch.$target"
+title "BLEU and chrF"
+fairseq-ctx evaluate "$test" "base=${outputs[0]}" "$arch=${outputs[1]}" "${languages[@]}"
 
 if [[ $contrastive ]]; then
-  step "Contrastive accuracy without context"
-  fairseq-ctx contrastive "$contrastive" --model "$base"
-  step "Contrastive accuracy with context"
-  fairseq-ctx contrastive "$contrastive" --model "$context"
-  step "Control: the same model with another item's context"
-  fairseq-ctx contrastive "$contrastive" --model "$context" --context shuffled
+  score() { fairseq-ctx contrastive "$contrastive" --model "$1" --write-scores "${@:2}"; }
+  title "Contrastive accuracy without context"
+  score "$base" "$out/base/scores.txt"
+  title "Contrastive accuracy with context"
+  score "$context" "$out/$arch/scores.txt"
+  title "Control: the same model with another item's context"
+  score "$context" "$out/$arch/scores.shuffled.txt" --context shuffled
 fi
+
+title "One page with all of it"
+fairseq-ctx report "base=$out/base" "$arch=$out/$arch" --references "$test" "${languages[@]}" \
+  ${contrastive:+--set "$contrastive"} -o "$out/report.html"

@@ -1,18 +1,20 @@
-"""Prints the start of a table's first document, as translated without and with context."""
+"""Prints the start of the first test document, as translated without and with context."""
 
 import argparse
 from pathlib import Path
 
-from fairseq_ctx.corpus.lines import read_lines
-from fairseq_ctx.corpus.table import read_table
+from fairseq_ctx.metrics.references import References
 
 parser = argparse.ArgumentParser(description=__doc__)
-for name in ("table", "without_context", "with_context"):
+for name in ("references", "without_context", "with_context"):
     parser.add_argument(name, type=Path)
+parser.add_argument("-s", dest="source", required=True, metavar="LANG")
+parser.add_argument("-t", dest="target", required=True, metavar="LANG")
 args = parser.parse_args()
 
-sentences = next(read_table(args.table)).sentences[:8]
-outputs = read_lines(args.without_context), read_lines(args.with_context)
+references = References.read(args.references, lambda: (args.source, args.target))
+sentences = references.documents[0].sentences[:8]
+outputs = map(references.read_output, (args.without_context, args.with_context))
 for sentence, without, with_context in zip(sentences, *outputs, strict=False):
     print(sentence.source)
     print(f"    without context  {without}")

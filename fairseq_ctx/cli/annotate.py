@@ -75,8 +75,8 @@ def run(args: Namespace) -> None:
         annotations.decided(distances).sum() for distances in (range(1), range(1, FARTHEST + 1))
     )
     print(
-        f"{split.name}: {len(texts):,} sentences; in {within:,} a noun of their own decides "
-        f"a pronoun, and in {earlier:,} an earlier one"
+        f"{split.name}: {len(texts):,} sentences; with a pronoun whose gender is decided "
+        f"within the sentence: {within:,}; by an earlier sentence: {earlier:,}"
     )
 
 

@@ -75,6 +75,7 @@ def run(args: Namespace) -> None:
     metrics = chosen_metrics(args, references, lines) if references else {}
     page = render(entries, references, metrics, challenge, shown=args.examples, seed=args.seed)
     write_lines(args.output, [page.strip()])
+    print(f"the report is in {args.output}")
 
 
 def _check(args: Namespace, paths: list[Path]) -> None:

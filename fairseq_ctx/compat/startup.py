@@ -56,6 +56,8 @@ class _RepairingLoader:
         import dataclasses
 
         module.__loader__ = module.__spec__.loader = self._loader
+        if module.__name__ == "fairseq":
+            _hush_tensorboard_advice()
         original = dataclasses.dataclass
         dataclasses.dataclass = _hashable_dataclass(original)
         try:
@@ -70,6 +72,14 @@ class _RepairingLoader:
             _trust_other_ranks()
             _disable_private_fast_path()
             _find_plugin_anywhere()
+
+
+def _hush_tensorboard_advice() -> None:
+    """On import, the speech task tells every user to install a package that only it needs."""
+    import logging
+
+    logger = logging.getLogger("fairseq.tasks.text_to_speech")
+    logger.addFilter(lambda record: "install tensorboardX" not in record.getMessage())
 
 
 def _hashable_dataclass(dataclass: Any) -> Any:

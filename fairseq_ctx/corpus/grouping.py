@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from fairseq_ctx.corpus.formats import sgml
@@ -25,16 +26,22 @@ def group_files(paths: Sequence[Path], languages: Languages, reading: Reading) -
     """A path is a file, a folder, a zip archive, or what the names of parallel files start with.
 
     Parallel files come as SOURCE TARGET [IDS], or in any order if their names end in the languages.
+    They may be one path, joined by commas.
     """
     groups: list[Group] = []
     waiting: list[TextFile] = []
-    for path in paths:
+    for path in chain.from_iterable(map(_parts, paths)):
         if inside := _inside(path, languages, reading):
             groups += [*_in_order(waiting, languages, reading), *inside]
             waiting = []
         else:
             waiting.append(TextFile(path, reading.encoding))
     return [*groups, *_in_order(waiting, languages, reading)]
+
+
+def _parts(path: Path) -> list[Path]:
+    parts = [Path(part) for part in str(path).split(",")]
+    return parts if not path.exists() and all(part.is_file() for part in parts) else [path]
 
 
 def _inside(path: Path, languages: Languages, reading: Reading) -> list[Group]:
@@ -100,8 +107,7 @@ def _in_order(files: list[TextFile], languages: Languages, reading: Reading) -> 
         else:
             raise InputError(
                 f"{group[0].name}, line 1: not a document table (doc, source, target; see "
-                "--column), nor one of a pair of parallel files (SOURCE TARGET [FILE.ids], "
-                "or SOURCE,TARGET where a command takes one path)"
+                "--column), nor one of a pair of parallel files (SOURCE,TARGET[,FILE.ids])"
             )
 
 

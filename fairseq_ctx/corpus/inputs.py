@@ -77,10 +77,7 @@ def find_corpora(
 
 
 def _corpora_at(path: Path, languages: Languages, reading: Reading) -> list[Corpus]:
-    """Where a command takes one path, `SOURCE,TARGET` names parallel files."""
-    parts = [Path(part) for part in str(path).split(",")]
-    paths = parts if not path.exists() and all(part.is_file() for part in parts) else [path]
-    return [Corpus(files, languages, reading) for files in group_files(paths, languages, reading)]
+    return [Corpus(files, languages, reading) for files in group_files([path], languages, reading)]
 
 
 def files_at(path: Path, languages: Languages, reading: Reading) -> list[Path]:

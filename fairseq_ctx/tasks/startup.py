@@ -61,6 +61,7 @@ def start_training(
 
     model = kind(args, vocabulary, spec)
     if saved and not resumed:
+        logger.info("starting from the weights of %s", saved.path)
         warm_start(model, saved.build())
     if spec.domains != (saved.spec.domains if saved else ()):
         logger.info("fitting the domain classifier for %s", ", ".join(spec.domains))

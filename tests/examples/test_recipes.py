@@ -73,6 +73,23 @@ def test_quickstart_shows_the_gain_on_the_toy(toy, tmp_path):
     base, context, shuffled = map(float, re.findall(r"^all +([\d.]+)%", result.out, re.MULTILINE))
     assert "ranking_loss" in (tmp_path / "ctx_concat/train.log").read_text()
     assert base == 33.3 and context > 90 and shuffled < 55
+    assert f"{context:.1f}" in (tmp_path / "report.html").read_text()
+
+
+def test_quickstart_takes_parallel_files_and_says_when_they_are_too_few(base, tmp_path):
+    source = write(tmp_path / "a.en", "Ben has a cup.\nIt is too old.\n\nAnna has a lamp.\n")
+    target = write(
+        tmp_path / "a.de", "Ben hat eine Tasse.\nSie ist zu alt.\n\nAnna hat eine Lampe.\n"
+    )
+    files = [word for s in ("train", "valid", "test") for word in (f"--{s}", f"{source},{target}")]
+    script = "bash", ROOT / "examples/quickstart/run.sh", "-s", "en", "-t", "de", "--updates", "2"
+    result, _ = run_served(*script, *files, "--base", base, "--out", tmp_path / "out")
+    assert result.status == 0, result.err
+    assert (
+        "Too few to learn from" in result.out and "reference        Sie ist zu alt." in result.out
+    )
+    assert (tmp_path / "out/report.html").exists()
+    assert run(*script, "--train", source, target).refused("a.de is no option")
 
 
 @pytest.mark.parametrize("system", ["best", "oracle"])
