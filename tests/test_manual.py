@@ -53,6 +53,11 @@ def test_the_list_of_flags_is_that_of_the_code():
     assert (ROOT / "docs/flags.md").read_text() == f"{written}\n"
 
 
+def test_the_results_are_those_of_the_result_files():
+    written = runpy.run_path(str(ROOT / "docs/write_results.py"))["page"]()
+    assert (ROOT / "docs/results.md").read_text() == written
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_every_link_leads_somewhere(page):
     for target, _, anchor in re.findall(r"\]\((?!http)([^)#]*)(#([^)]+))?\)", page.read_text()):

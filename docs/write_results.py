@@ -1,0 +1,71 @@
+"""Writes docs/results.md and its plot, from results.md.jinja and ende-small's result files."""
+
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+
+DOCS = Path(__file__).parent
+RESULTS = DOCS.parent / "examples/ende-small/results"
+LEFT, RIGHT, ABOVE = ((-7, -3), "right"), ((7, -3), "left"), ((0, 24), "center")
+LABELS = dict.fromkeys(("ctx_sentence", "ctx_gated", "2-to-2", "ctx_multisource"), LEFT)
+LABELS["ctx_pool"] = ABOVE
+
+
+def read(name: str) -> Any:
+    return json.loads((RESULTS / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def read_bleu(name: str) -> dict[str, tuple[str, ...]]:
+    """Each system's BLEU, interval and p, from a table that `fairseq-ctx evaluate` has printed."""
+    table = (RESULTS / f"{name}.txt").read_text(encoding="utf-8").split("\n\n")[0]
+    rows = re.findall(r"^(\S+) +([\d.]+) +([\d.]+-[\d.]+) *(\S*)$", table, re.MULTILINE)
+    return {system: tuple(cells) for system, *cells in rows}
+
+
+def page() -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(DOCS),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "percent": lambda share, digits=1: f"{100 * share:.{digits}f}",
+        "matching": lambda of, pattern: [of[name] for name in of if re.fullmatch(pattern, name)],
+        "fixed": lambda number, digits=2: f"{number:.{digits}f}",
+    }
+    return environment.get_template("results.md.jinja").render(read=read, read_bleu=read_bleu)
+
+
+def plot(systems: dict[str, Any]) -> Figure:
+    """Accuracy with its interval, and in a long history, against decoding time."""
+    timed = {name: its for name, its in systems.items() if "seconds" in its}
+    times = np.array([its["seconds"] for its in timed.values()]) / timed["ctx_sentence"]["seconds"]
+    tallies = [its["pronouns"] for its in timed.values()]
+    short = 100 * np.array([tally["accuracy"] for tally in tallies])
+    long = [100 * its.get("pronouns_long", its["pronouns"])["accuracy"] for its in timed.values()]
+    spread = abs(100 * np.array([tally["interval"] for tally in tallies]).T - short)
+
+    figure = Figure((7.2, 4), layout="constrained")
+    axes = figure.subplots()
+    axes.vlines(times, long, short, colors="0.7", linestyles=":")
+    axes.errorbar(times, short, spread, fmt="o", label="one sentence of context, with its interval")
+    axes.plot(times, long, "x", color="C1", zorder=3, label="long history")
+    for name, time, accuracy in zip(timed, times, short, strict=True):
+        offset, side = LABELS.get(name, RIGHT)
+        axes.annotate(name, (time, accuracy), offset, textcoords="offset points", size=9, ha=side)
+    axes.set(xlabel="decoding time, over that of ctx_sentence", ylabel="pronoun accuracy, %")
+    axes.margins(x=0.2)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="upper left")
+    return figure
+
+
+if __name__ == "__main__":
+    (DOCS / "results.md").write_text(page(), encoding="utf-8")
+    plot(read("comparison")["systems"]).savefig(DOCS / "results.png", dpi=130)
