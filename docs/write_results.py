@@ -12,7 +12,9 @@ from matplotlib.figure import Figure
 DOCS = Path(__file__).parent
 RESULTS = DOCS.parent / "examples/ende-small/results"
 LEFT, RIGHT, ABOVE = ((-7, -3), "right"), ((7, -3), "left"), ((0, 24), "center")
-LABELS = dict.fromkeys(("ctx_sentence", "ctx_gated", "2-to-2", "ctx_multisource"), LEFT)
+LABELS = dict.fromkeys(
+    ("ctx_sentence", "ctx_gated", "2-to-2", "ctx_multisource", "ctx_cache"), LEFT
+)
 LABELS["ctx_pool"] = ABOVE
 
 
