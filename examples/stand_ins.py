@@ -50,7 +50,7 @@ def from_folder(name: str, languages: tuple[str, str], data: Path) -> list[Itera
 
     if name == "chat":
         chats = (read(f"chat/{file}") for file in CHATS[languages[1]])
-        return [[_in_domain(chat, name) for chat in split] for split in chats]
+        return [[chat.in_domain(name) for chat in split] for split in chats]
     if (languages[1], name) == ("fr", "iwslt"):
         return [read(f"enfr/ted/{split}", run_length=100) for split in ("train", "dev", "test")]
     if languages[1] == "fr":
@@ -72,12 +72,8 @@ def generated(name: str) -> list[Iterable[Document]]:
     return splits
 
 
-def _in_domain(document: Document, name: str) -> Document:
-    return Document(document.id, tuple(replace(s, domain=name) for s in document.sentences))
-
-
 def _labelled(document: Document, name: str, loose: bool) -> Document:
-    sentences = list(_in_domain(document, name).sentences)
+    sentences = list(document.in_domain(name).sentences)
     if loose:
         sentences[0] = replace(sentences[0], source="Ben sleeps.", target="Ben schläft.")
     if name == "chat":

@@ -6,7 +6,6 @@ Every p is of a paired test against the first system.
 import argparse
 import json
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +17,7 @@ from fairseq_ctx.corpus.table import read_table, write_table
 
 def known_or_not(document: Document) -> Document:
     """Training has every domain but TED."""
-    domain = "ted" if document.sentences[0].domain == "ted" else "known"
-    return replace(document, sentences=tuple(replace(s, domain=domain) for s in document.sentences))
+    return document.in_domain("ted" if document.sentences[0].domain == "ted" else "known")
 
 
 def summarise(data: Path, out: Path, systems: list[str], split: str) -> dict[str, Any]:

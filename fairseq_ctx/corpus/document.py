@@ -33,6 +33,9 @@ class Document:
     def sources(self) -> list[str]:
         return [sentence.source for sentence in self.sentences]
 
+    def in_domain(self, name: str) -> "Document":
+        return Document(self.id, tuple(replace(s, domain=name) for s in self.sentences))
+
 
 def group_by_id(rows: Iterable[tuple[str, Sentence]], file: str) -> Iterator[Document]:
     """Makes a document of each run of rows with one id, and warns of ids that return."""
