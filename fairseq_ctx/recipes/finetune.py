@@ -62,7 +62,7 @@ def finetune(options: FinetuneOptions, started: float) -> str | None:
         rank = rank_for_references
         if method.loss == "anchored":
             rank = rank or training_flags.LORA_RANK
-        recipe = Recipe(method.loss, rank, marks)
+        recipe = Recipe(method.loss, rank, marks, options.learn_repeats)
         drafts = None
         takes_drafts = options.recipe == "best" and options.arch == training_flags.CONCATENATION
         if takes_drafts and training_flags.DRAFT_SHARE:

@@ -27,6 +27,7 @@ class FinetuneOptions:
     adapt: bool
     contrasts: Path | None
     find_contrasts: bool
+    learn_repeats: bool
     control: bool
     dry_run: bool
     reading: Reading

@@ -43,6 +43,7 @@ class Recipe:
     loss: Loss
     lora_rank: int  # With 0, the whole model is trained.
     marks: tuple[str, ...] = ()  # The flags that teach formality and terms.
+    learn_repeats: bool = False  # Only `anchored` needs telling, as the others learn every word.
 
     @property
     def scale(self) -> Scale:
@@ -60,6 +61,8 @@ class Recipe:
         # `ctx_ranking` ranks what the window decides, and a sentence-level model has none.
         cannot_rank = self.loss == "ranking" and arch == SENTENCE_LEVEL
         parts.append(_CRITERION["cross-entropy" if cannot_rank else self.loss])
+        if self.learn_repeats and self.loss == "anchored":
+            parts.append("--learn-repeats")
         parts += self.marks
         if self.lora_rank:
             parts.append(f"--lora-rank {self.lora_rank}")

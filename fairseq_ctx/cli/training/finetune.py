@@ -71,6 +71,11 @@ def configure(parser: ArgumentParser) -> None:
     )
     aim.add_argument("--contrasts", type=Path, metavar="FILE", help="take those words from a file")
     parser.add_argument(
+        "--learn-repeats",
+        action="store_true",
+        help="also learn when to use a word of the earlier translations again",
+    )
+    parser.add_argument(
         "--no-control", action="store_true", help="train no sentence-level model to compare with"
     )
     parser.add_argument("--dry-run", action="store_true", help="only print the commands")
@@ -98,6 +103,7 @@ def run(args: Namespace) -> None:
         adapt=args.adapt and args.recipe == "best",
         contrasts=args.contrasts,
         find_contrasts=args.find_contrasts,
+        learn_repeats=args.learn_repeats,
         control=not args.no_control,
         dry_run=args.dry_run,
         reading=reading_of(args),
