@@ -56,6 +56,12 @@ class System:
         command = ["contrastive", items, "--context", context]
         return json.loads(ctx(*command, "--model", self.model, *self.flags, "--json"))
 
+    def contrastive_on_a_tenth(self, items: Path, context: str) -> Any:
+        with tempfile.TemporaryDirectory() as scratch:
+            sample = Path(scratch, "sample")
+            write_items(sample, read_set(items).items[::10])
+            return self.contrastive(sample, context)
+
     def generative(self, items: Path, context: str) -> Any:
         command = ["generative", items, "--target-context-from", context, "--beam", BEAM]
         return json.loads(ctx(*command, "--model", self.model, *self.flags, "--json"))
@@ -200,13 +206,13 @@ def german_tests(system: System, data: Path) -> dict[str, Callable[[], Any]]:
 
 
 def french_tests(system: System, data: Path) -> dict[str, Callable[[], Any]]:
-    pronouns = data / "challenge/enfr-pronouns"
+    pronouns = data / "challenge/enfr-pronouns/OpenSubs.c1.context.src"
     bawden = data / "challenge/bawden"
     return {
         "translations": partial(system.translations, data / "open/enfr/valid.tsv"),
         "formality": partial(system.formality, _formality_files(data, "fr")),
         "pronouns": partial(system.contrastive, pronouns),
-        "pronouns.shuffled": partial(system.contrastive, pronouns, "shuffled"),
+        "pronouns.shuffled": partial(system.contrastive_on_a_tenth, pronouns, "shuffled"),
         "anaphora": partial(system.contrastive, bawden / "anaphora.json"),
         "lexical-choice": partial(system.contrastive, bawden / "lexical-choice.json"),
     }
