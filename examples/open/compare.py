@@ -6,9 +6,8 @@ other goes on where it stopped. Runs with different systems can share OUT at the
 
 import argparse
 import json
-import math
 import sys
-from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -16,35 +15,19 @@ from typing import Any
 
 from compared_data import write_inputs
 from compared_systems import BASE, BASELINE, METHODS, PUBLISHED, SIGNALS, SYSTEMS, System
+from measured_systems import LANGUAGES, Measuring, Trained, count_parameters, train, write_result
 from recorded_steps import Record, Steps, taking_turns
 
 from fairseq_ctx import InputError
 from fairseq_ctx.challenge.items import read_items
 from fairseq_ctx.challenge.scores import read_scores
-from fairseq_ctx.files import write_lines
 from fairseq_ctx.flag_types import positive
-from fairseq_ctx.recipes.training_flags import schedule
 
 HERE = Path(__file__).resolve().parent
-LANGUAGES = ("-s", "en", "-t", "de")
-RUNNING = (*LANGUAGES, "--precision", "int8")
-# There is no label smoothing. T5 had none, so its added parts would first learn only to smooth.
-TRAINING = (
-    "--user-dir fairseq_ctx --task document_translation --optimizer ctx_muon --clip-norm 1 "
-    "--dropout 0 --batch-size 32 --distributed-world-size 1 --disable-validation "
-    "--save-interval 1000000 --save-interval-updates 50 --keep-interval-updates 1 "
-    "--no-epoch-checkpoints --log-format simple --log-interval 10"
-)
+BATCH = 64  # Sentences, so that every system sees as many.
 ANCHORED_METHODS = 4  # So many of the best methods are also trained with ctx_anchored.
-
-
-@dataclass(frozen=True)
-class Trained:
-    """A model, and the folder of its measurements."""
-
-    model: str
-    folder: Path
-    training: Record | None = None
+METRICS = "bleu,chrf,consistency,domain-f1"
+TRIED_ON = "passages-nearest"
 
 
 @dataclass(frozen=True)
@@ -53,43 +36,40 @@ class Comparison:
 
     data: Path
     out: Path
+    results: Path
     base: str
     updates: int
     with_tries: bool
     steps: Steps
 
-    def result(self, name: str) -> dict[str, Any] | None:
-        """Trains and measures a system. A dry run has no result."""
-        trained = self._trained(name)
-        translation = self._translate(trained)
-        tests = ["contrapro", "passages"]
-        if SYSTEMS[name].history != "none":
-            tests.append("contrapro.shuffled")
-        if SYSTEMS[name].history == "long":
-            tests.append("passages-nearest")
-        records = {test: self._score(trained, test) for test in tests}
-        baseline = self._trained(BASELINE)
-        if name != BASELINE:
-            records |= {test: self._paired(trained, baseline, test) for test in tests[:2]}
-        evaluation = self._evaluate(trained, baseline)
+    def measure(self, name: str) -> None:
+        """Trains a system and writes its result, unless that is there or this is a dry run."""
+        path = self.results / f"{name}.json"
+        if path.exists():
+            return
+        system = SYSTEMS[name]
+        trained, baseline = self._trained(name), self._trained(BASELINE)
+        measuring = Measuring(self._inputs(), self.steps)
+        scores = measuring.accuracies(trained, baseline, system.tests)
+        if system.translates:
+            scores |= measuring.translations(trained, baseline, METRICS)
+        if system.has_gates:
+            scores["gates"] = measuring.gates(trained)
         if self.steps.dry_run:
-            return None
-        return {
+            return
+        description = {
             "published": PUBLISHED[name]._asdict() if name in PUBLISHED else None,
             "base": self.base,
             "training": trained.training and self._describe(name, trained.training),
-            **_parameters(trained.model),
-            "translation_seconds": translation.seconds,
-            "translations": json.loads(evaluation.output)["systems"][-1] | {"name": name},
-            **{test: json.loads(record.output) for test, record in records.items()},
         }
+        write_result(path, description | count_parameters(trained.model) | scores)
 
     def _inputs(self) -> Path:
         folder = self.out / "inputs"
         if not self.steps.dry_run:
             with taking_turns(folder):
                 if not folder.exists():
-                    write_inputs(self.data / "open/ende", folder)
+                    write_inputs(self.data, folder)
         return folder
 
     def _data_bin(self, augmented: str = "") -> Path:
@@ -118,102 +98,51 @@ class Comparison:
 
     @property
     def _short_run(self) -> int:
-        return math.ceil(self.updates / 3)
+        return max(self.updates // 4, 2)
 
     def _train(self, system: System, folder: Path, rate: float, updates: int) -> Trained:
-        flags = system.flags.format(half=math.ceil(updates / 2)).split()
-        start = self.base
+        # T5 had no label smoothing. With it, the added parts would first learn only to smooth.
+        flags = [*system.flags_for(updates).split(), "--dropout", "0", "--batch-size", str(BATCH)]
+        flags += ["--criterion", system.criterion]
         if system.augmented:
             start = self._trained(system.rate_of).model
-            flags += ["--domain-weights", "context=0"]
-        training = self.steps.run(
-            folder / "training",
-            *("fairseq-train", self._data_bin(system.augmented), *TRAINING.split(), *flags),
-            *("--init-from", start, "--criterion", system.criterion, "--lr", f"{rate:g}"),
-            *(*schedule(updates), "--save-dir", folder),
-        )
-        if not self.steps.dry_run:
-            for copy in folder.glob("checkpoint_*_*.pt"):
-                copy.unlink(missing_ok=True)
-        return Trained(str(folder / "checkpoint_last.pt"), folder, training)
+            flags += ["--init-from", start, "--domain-weights", "context=0"]
+        else:
+            flags += ["--init-from", self.base]
+        data_bin = self._data_bin(system.augmented)
+        return train(self.steps, data_bin, folder, flags, rate=rate, updates=updates)
 
     def _rate(self, name: str) -> dict[str, Any]:
         """A system's rate, and the loss of each try. Once it is chosen, it stays."""
-        path = self.out / name / "rate.json"
-        if path.exists():
-            return json.loads(path.read_bytes())
+        result, chosen = self.results / f"{name}.json", self.out / name / "rate.json"
+        if result.exists():
+            return json.loads(result.read_bytes())["training"]
+        if chosen.exists():
+            return json.loads(chosen.read_bytes())
         rates = SYSTEMS[name].rates
         losses = {rate: self._try(name, rate) for rate in rates} if self.with_tries else {}
         choice = {"rate": min(losses, key=losses.__getitem__, default=rates[0]), "tries": losses}
         if not self.steps.dry_run:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_lines(path, [json.dumps(choice)])
+            write_result(chosen, choice)
         return choice
 
     def _try(self, name: str, rate: float) -> float:
-        """The loss on the validation items after a short run.
-
-        `ctx_anchored` does not learn the references, so its loss is that of the choice among an
-        item's candidates.
-        """
-        system = SYSTEMS[name]
-        tried = self._train(system, self.out / name / f"try-{rate:g}", rate, self._short_run)
-        self._score(tried, "passages")
+        """The loss of the validation items' references, in nats, after a short run."""
+        tried = self._train(SYSTEMS[name], self.out / name / f"try-{rate:g}", rate, self._short_run)
+        Measuring(self._inputs(), self.steps).score(tried, TRIED_ON)
         if self.steps.dry_run:
             return 0.0
         for checkpoint in tried.folder.glob("*.pt"):
             checkpoint.unlink(missing_ok=True)
-        items = read_items(self._inputs() / "passages.jsonl")
-        scores = read_scores(tried.folder / "passages.scores", items)
-        losses = []
-        for item, costs in zip(items, scores, strict=True):
-            loss = costs[item.correct or 0]
-            if system.criterion == "ctx_anchored":
-                loss = math.log(sum(math.exp(loss - cost) for cost in costs))
-            losses.append(loss)
-        return fmean(losses)
-
-    def _score(self, trained: Trained, test: str) -> Record:
-        """`test` is a set's name, after which a dot and a control may follow."""
-        items, _, control = test.partition(".")
-        scores = trained.folder / f"{test}.scores"
-        return self.steps.run(
-            scores,
-            *("fairseq-ctx", "contrastive", self._inputs() / f"{items}.jsonl", "--json"),
-            *("--model", trained.model, *RUNNING, "--context", control or "true"),
-            *("--write-scores", scores),
-        )
-
-    def _paired(self, trained: Trained, baseline: Trained, test: str) -> Record:
-        self._score(baseline, test)
-        return self.steps.run(
-            trained.folder / f"{test}.paired",
-            *("fairseq-ctx", "contrastive", self._inputs() / f"{test}.jsonl", "--json"),
-            *("--scores", trained.folder / f"{test}.scores"),
-            *("--baseline", baseline.folder / f"{test}.scores"),
-        )
-
-    def _translate(self, trained: Trained) -> Record:
-        """With --raw, since the pipeline's own care for consistency would hide the model's."""
-        output = trained.folder / "translation.txt"
-        translate = "fairseq-ctx", "translate", trained.model, self.data / "ende-small/test.tsv"
-        return self.steps.run(output, *translate, *RUNNING, "--raw", "--beam", 4, "-o", output)
-
-    def _evaluate(self, trained: Trained, baseline: Trained) -> Record:
-        self._translate(baseline)
-        folders = dict.fromkeys([baseline.folder, trained.folder])
-        return self.steps.run(
-            trained.folder / "evaluation",
-            *("fairseq-ctx", "evaluate", self.data / "ende-small/test.tsv"),
-            *(folder / "translation.txt" for folder in folders),
-            *(*LANGUAGES, "--metrics", "bleu,chrf,consistency", "--json"),
-        )
+        items = read_items(self._inputs() / f"{TRIED_ON}.jsonl")
+        scores = read_scores(tried.folder / f"{TRIED_ON}.scores", items)
+        return fmean(costs[item.correct or 0] for item, costs in zip(items, scores, strict=True))
 
     def _describe(self, name: str, training: Record) -> dict[str, Any]:
         system = SYSTEMS[name]
         flags = dict(zip(training.command, training.command[1:], strict=False))
         return {
-            "flags": system.flags.format(half=math.ceil(self.updates / 2)),
+            "flags": system.flags_for(self.updates),
             "criterion": system.criterion,
             "updates": int(flags["--max-update"]),
             "rate": float(flags["--lr"]),
@@ -222,33 +151,24 @@ class Comparison:
         }
 
 
-def _parameters(model: str) -> dict[str, int]:
-    """The counts once the low-rank updates are merged, as they are for translation."""
-    import fairseq_ctx.tasks  # noqa: F401 (registers the architectures)
-    from fairseq_ctx.checkpoints.load_options import LoadOptions
-    from fairseq_ctx.checkpoints.loading import open_model
-    from fairseq_ctx.models.base import is_context_weight
-    from fairseq_ctx.tokenizers.language_codes import WantedLanguages
-
-    built = open_model(Path(model), LoadOptions(languages=WantedLanguages("en", "de"))).build()
-    sizes = {name: weight.numel() for name, weight in built.named_parameters()}
-    added = sum(size for name, size in sizes.items() if is_context_weight(name))
-    return {"parameters": sum(sizes.values()), "added_parameters": added}
-
-
 def read_results(folder: Path) -> dict[str, Any]:
     paths = {name: folder / f"{name}.json" for name in SYSTEMS}
     return {name: json.loads(path.read_bytes()) for name, path in paths.items() if path.exists()}
 
 
-def usual_systems(results: Path) -> Iterator[str]:
-    """The best methods are chosen on the validation items, once all have been measured."""
-    yield from (*METHODS, BASE)
+def best_anchored(results: Path) -> list[str]:
+    """The methods that are best on the validation items, under `ctx_anchored`."""
     measured = read_results(results)
     methods = [name for name in METHODS if name in measured and name != BASELINE]
     methods.sort(key=lambda name: -measured[name]["passages"]["accuracy"])
-    yield from (f"{name}.anchored" for name in methods[:ANCHORED_METHODS])
-    yield from SIGNALS
+    return [f"{name}.anchored" for name in (BASELINE, *methods[:ANCHORED_METHODS])]
+
+
+GROUPS = {
+    "methods": lambda _: [*METHODS, BASE],
+    "anchored": best_anchored,
+    "signals": lambda _: list(SIGNALS),
+}
 
 
 def print_table(results: dict[str, Any]) -> None:
@@ -261,17 +181,24 @@ def print_table(results: dict[str, Any]) -> None:
             else " " * len(test)
             for test in tests
         ]
-        print(f"{name:34}", *cells, f"{result['translations']['bleu']['score']:5.2f}", sep="  ")
+        if "translations" in result:
+            cells.append(f"{result['translations']['bleu']['score']:5.2f}")
+        print(f"{name:34}", *cells, sep="  ")
 
 
-def compare(comparison: Comparison, names: list[str], results: Path) -> None:
-    for name in names or usual_systems(results):
-        path = results / f"{name}.json"
-        if not path.exists() and (result := comparison.result(name)):
-            results.mkdir(parents=True, exist_ok=True)
-            write_lines(path, json.dumps(result, indent=1).splitlines())
+def compare(comparison: Comparison, names: list[str], jobs: int) -> None:
+    """Measures systems and groups. A group starts once all that is named before it is done."""
+    with ThreadPoolExecutor(1 if comparison.steps.dry_run else jobs) as pool:
+        waiting: list[str] = []
+        for name in names:
+            if name in GROUPS:
+                list(pool.map(comparison.measure, waiting))
+                waiting = GROUPS[name](comparison.results)
+            else:
+                waiting.append(name)
+        list(pool.map(comparison.measure, waiting))
     if not comparison.steps.dry_run:
-        print_table(read_results(results))
+        print_table(read_results(comparison.results))
 
 
 def main() -> None:
@@ -281,10 +208,10 @@ def main() -> None:
     parser.add_argument(
         "--systems",
         nargs="+",
-        choices=SYSTEMS,
-        default=[],
+        choices=[*GROUPS, *SYSTEMS],
+        default=list(GROUPS),
         metavar="NAME",
-        help=f"default: the methods, the {ANCHORED_METHODS} best of them anchored, and the signals",
+        help=f"systems, or the groups {', '.join(GROUPS)} (default: all three groups)",
     )
     parser.add_argument(
         "--results",
@@ -299,19 +226,22 @@ def main() -> None:
     parser.add_argument(
         "--updates",
         type=positive,
-        default=150,
+        default=240,
         metavar="N",
-        help="of 32 sentences each; a try has a third as many (default: %(default)s)",
+        help=f"of {BATCH} sentences each; a try has a quarter as many (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--jobs", type=positive, default=1, metavar="N", help="systems at a time, on a thread each"
     )
     parser.add_argument("--no-tries", action="store_true", help="take each system's first rate")
     parser.add_argument("--dry-run", action="store_true", help="print the commands that remain")
     args = parser.parse_args()
 
     steps = Steps(dry_run=args.dry_run)
-    folders = args.data.resolve(), args.out.resolve()
+    folders = args.data.resolve(), args.out.resolve(), args.results
     comparison = Comparison(*folders, args.base, args.updates, not args.no_tries, steps)
     try:
-        compare(comparison, args.systems, args.results)
+        compare(comparison, args.systems, args.jobs)
     except InputError as error:
         sys.exit(f"error: {error}")
 

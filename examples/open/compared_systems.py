@@ -7,7 +7,6 @@ BASE = "base"  # The model that all start from, which is measured as it is.
 BASELINE = "ctx_sentence"  # Every paired test is against this one.
 
 _LORA = "--lora-rank 8"  # Where a paper trains all of the base's weights.
-_DOC_STAR = "--arch ctx_docstar --summary-heads 8"
 _DISTANCE = "--context-distance learned"
 
 
@@ -18,47 +17,74 @@ class System:
     flags: str  # Of fairseq-train. {half} stands for half of the updates.
     history: Literal["none", "one", "long"]  # How many earlier sentences it reads.
     rates: tuple[float, ...] = (0.003, 0.001)  # Those to try, with the likelier first.
+    has_gates: bool = False
     criterion: str = "ctx_cross_entropy"
     rate_of: str = ""  # Another system, whose rate it takes in place of tries of its own.
     augmented: str = ""  # A form of `augment`. It then goes on from the system `rate_of`.
+    translates: bool = True
+
+    def flags_for(self, updates: int) -> str:
+        return self.flags.format(half=updates // 2)
+
+    @property
+    def tests(self) -> list[str]:
+        """A set's name, after which a dot and a control may follow."""
+        controls = {
+            "none": [],
+            "one": ["contrapro.shuffled"],
+            "long": ["contrapro.shuffled", "passages-nearest"],
+        }
+        return ["contrapro", "passages", *controls[self.history]]
 
 
-METHODS = {
+_PUBLISHED_FORMS = {
     BASELINE: System(f"--arch ctx_sentence {_LORA}", "none"),
     "2-to-1": System(f"--arch ctx_concat --target-context 0 {_LORA}", "one"),
     "2-to-2": System(f"--arch ctx_concat {_LORA}", "one"),
-    "ctx_gated": System(f"--arch ctx_gated {_LORA}", "one"),
+    "ctx_gated": System(f"--arch ctx_gated {_LORA}", "one", has_gates=True),
     "ctx_domemb": System(f"--arch ctx_domemb {_LORA}", "long"),
-    "ctx_pool": System(f"--arch ctx_pool {_LORA}", "long"),
-    "ctx_joint": System(f"--arch ctx_joint {_LORA}", "long"),
-    "ctx_multisource": System("--arch ctx_multisource", "long", (0.002, 0.006)),
-    "ctx_multisource-distance": System(
-        f"--arch ctx_multisource {_DISTANCE}", "long", (0.002, 0.006)
-    ),
-    "ctx_cache": System("--arch ctx_cache", "long", (0.0006, 0.002)),
-    "ctx_docstar": System(_DOC_STAR, "long", (0.006, 0.002)),
-    "ctx_docstar-distance": System(f"{_DOC_STAR} {_DISTANCE}", "long", (0.006, 0.002)),
+    "ctx_pool": System(f"--arch ctx_pool {_LORA}", "long", has_gates=True),
+    "ctx_joint": System(f"--arch ctx_joint {_LORA}", "long", has_gates=True),
+    "ctx_multisource": System("--arch ctx_multisource", "long", has_gates=True),
+    "ctx_cache": System("--arch ctx_cache", "long", (0.0006, 0.002), has_gates=True),
+    "ctx_docstar": System("--arch ctx_docstar --summary-heads 8", "long"),
 }
-WITH_SIGNALS = ("2-to-2", "ctx_gated")
+
+
+def _variant(name: str, flags: str) -> System:
+    """A method with more flags, at the same rate."""
+    system = _PUBLISHED_FORMS[name]
+    return replace(system, flags=f"{system.flags} {flags}".strip(), rate_of=name)
 
 
 def _with_signals(name: str) -> dict[str, System]:
-    """The thesis's signals: an upper bound, the curriculum, and augmentation with its control."""
-    plain = replace(METHODS[name], rate_of=name)
-    oracle = f"{plain.flags} --oracle pronoun"
+    """The thesis's signals: an upper bound, the curriculum, and augmentation with its control.
+
+    Only the oracle is to change BLEU, so the others translate nothing.
+    """
+    curriculum = _variant(name, "--oracle pronoun --oracle-schedule 0:0.25,{half}:0")
+    further = replace(_variant(name, ""), translates=False, has_gates=False)
     return {
-        f"{name}.oracle": replace(plain, flags=oracle),
-        f"{name}.curriculum": replace(plain, flags=f"{oracle} --oracle-schedule 0:0.25,{{half}}:0"),
-        f"{name}.augmented": replace(plain, augmented="paper"),
-        f"{name}.candidates": replace(plain, augmented="candidates"),
+        f"{name}.oracle": _variant(name, "--oracle pronoun"),
+        f"{name}.curriculum": replace(curriculum, translates=False),
+        f"{name}.augmented": replace(further, augmented="paper"),
+        f"{name}.candidates": replace(further, augmented="candidates"),
     }
 
 
-SIGNALS = {name: system for plain in WITH_SIGNALS for name, system in _with_signals(plain).items()}
-ANCHORED = {
-    f"{name}.anchored": replace(system, criterion="ctx_anchored")
-    for name, system in METHODS.items()
+def _anchored(name: str, system: System) -> System:
+    """The sample is rich in choices as it is, so nothing is thinned out."""
+    flags = f"{system.flags} --choice-share 0 --commonest-share 1"
+    return replace(system, flags=flags, criterion="ctx_anchored", rate_of=system.rate_of or name)
+
+
+METHODS = {
+    **_PUBLISHED_FORMS,
+    "ctx_multisource-distance": _variant("ctx_multisource", _DISTANCE),
+    "ctx_docstar-distance": _variant("ctx_docstar", _DISTANCE),
 }
+SIGNALS = _with_signals("2-to-2") | _with_signals("ctx_gated")
+ANCHORED = {f"{name}.anchored": _anchored(name, system) for name, system in METHODS.items()}
 SYSTEMS = {BASE: System("", "none"), **METHODS, **SIGNALS, **ANCHORED}
 
 

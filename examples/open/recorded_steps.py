@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import resource
 import shlex
 import subprocess
 import sys
@@ -11,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from fairseq_ctx import InputError
 from fairseq_ctx.files import write_lines
@@ -23,6 +23,10 @@ class Record:
     command: list[str]
     output: str = ""
     seconds: float = 0.0  # Of processor time, which other programs hardly change.
+
+    def json(self) -> Any:
+        """What the command printed with --json. A command of a dry run has printed nothing."""
+        return json.loads(self.output or "{}")
 
 
 class Steps:
@@ -65,18 +69,15 @@ def taking_turns(path: Path) -> Iterator[None]:
 def _execute(command: list[str]) -> Record:
     """Only `fairseq-ctx` prints results. What other programs print is a log, and is shown."""
     print(shlex.join(command), flush=True)
-    before = _seconds_of_children()
-    finished = subprocess.run(
+    process = subprocess.Popen(
         command,
         stdout=subprocess.PIPE if command[0] == "fairseq-ctx" else sys.stderr,
         encoding="utf-8",
         env=os.environ | {"OMP_NUM_THREADS": "1"},
     )
-    if finished.returncode:
+    with process:
+        output = process.stdout.read() if process.stdout else ""
+        _, status, usage = os.wait4(process.pid, 0)  # Only this tells one child's processor time.
+    if status:
         raise InputError(f"{command[0]} failed; the same command goes on from this step")
-    return Record(command, finished.stdout or "", _seconds_of_children() - before)
-
-
-def _seconds_of_children() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+    return Record(command, output, usage.ru_utime + usage.ru_stime)

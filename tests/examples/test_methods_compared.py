@@ -22,20 +22,21 @@ def data(toy, tmp_path):
     for folder in ("open/ende", "ende-small"):
         (data / folder).mkdir(parents=True)
     table = (toy / "train.tsv").read_text().replace("\ttoy\t", "\tted\t", 10)
-    table = table.replace("\ttoy\t", "\tpassages\t")
-    table += 2 * "lone\tIt is too old.\tEr ist zu alt.\tpassages\t\t\n"
+    table = table.replace("\ttoy\t", "\tsubtitles\t")
+    table += 2 * "lone\tIt is too old.\tEr ist zu alt.\tsubtitles\t\t\n"
     write(data / "open/ende/train.tsv.gz", gzip.compress(table.encode()))
     items = (toy / "pronouns.jsonl").read_bytes()
     write(data / "open/ende/contrapro.jsonl.gz", gzip.compress(items))
     write(data / "open/ende/pronouns.valid.jsonl", items)
     for name in ("valid.tsv", "test.tsv"):
-        write(data / "ende-small" / name, (toy / name).read_bytes())
+        held_out = (toy / name).read_text().replace("\ttoy\t", "\tted\t", 10)
+        write(data / "ende-small" / name, held_out.replace("\ttoy\t", "\tsubtitles\t"))
     return data
 
 
 @pytest.fixture
-def compare(data, base, tmp_path, monkeypatch):
-    """Runs the script with its commands in this process, and gives the commands that it ran."""
+def script(data, tmp_path, monkeypatch):
+    """Runs a script with its commands in this process, and gives the commands that it ran."""
     monkeypatch.syspath_prepend(ROOT / "examples/open")
     steps = import_module("recorded_steps")
     commands = []
@@ -49,15 +50,20 @@ def compare(data, base, tmp_path, monkeypatch):
         assert result.status == 0, result.err
         return steps.Record(command, result.out)
 
-    def with_flags(flags):
-        folders = data, tmp_path / "out", "--results", tmp_path / "results", "--base", base
-        monkeypatch.setattr(sys, "argv", ["compare.py", *map(str, folders), *flags.split()])
+    def with_flags(name, *flags):
+        words = data, tmp_path / "out", "--results", tmp_path / "results", *flags
+        monkeypatch.setattr(sys, "argv", [name, *map(str, words)])
         commands.clear()
-        import_module("compare").main()
+        import_module(name).main()
         return commands
 
     monkeypatch.setattr(steps, "_execute", execute)
     return with_flags
+
+
+@pytest.fixture
+def compare(script, base):
+    return lambda flags: script("compare", "--base", base, *flags.split())
 
 
 def result_of(name, folder):
@@ -70,8 +76,8 @@ def test_every_command_of_the_small_size_parses(tmp_path):
     assert result.status == 0, result.err
     commands = list(map(shlex.split, result.out.splitlines()))
     trainings = [words[1:] for words in commands if words[0] == "fairseq-train"]
-    assert len(trainings) == 12 * 3 + 8  # Each method has two tries, and the signals have none.
-    for arguments in trainings[2::3]:
+    assert len(trainings) == 10 * 3 + 2  # Each method has two tries. Two more take another's rate.
+    for arguments in trainings[2:30:3] + trainings[30:]:
         options.parse_args_and_arch(options.get_training_parser(), arguments)
     for _, *arguments in (words for words in commands if words[0] == "fairseq-ctx"):
         build_parser(arguments[:1]).parse_args(arguments)
@@ -82,7 +88,7 @@ def test_every_command_of_the_small_size_parses(tmp_path):
 def test_a_system_is_tried_trained_and_measured_once(compare, tmp_path):
     compare("--updates 4 --systems ctx_docstar-distance.anchored")
     sample = read_table(tmp_path / "out/inputs/train.tsv")
-    assert {document.sentences[0].domain for document in sample} == {"passages"}
+    assert {document.sentences[0].domain for document in sample} == {"subtitles"}
     result = result_of("ctx_docstar-distance.anchored", tmp_path)
     tries = result["training"]["tries"]
     assert len(set(tries.values())) == 2
@@ -110,10 +116,36 @@ def test_the_signals_take_the_rate_of_their_method(compare, tmp_path):
     assert result_of("ctx_gated.curriculum", tmp_path)["training"]["rate"] == 0.003
 
 
+@pytest.mark.slow
+def test_every_recurrent_row_goes_on_from_one_model(script, tmp_path, monkeypatch):
+    recurrent = import_module("recurrent")
+    monkeypatch.setattr(recurrent, "PIECES", 150)
+    monkeypatch.setattr(recurrent, "SIZES", recurrent.SIZES.replace("256", "16"))
+    commands = script("recurrent", "--updates", 4)
+    first, *others = (words for words in commands if words[0] == "fairseq-train")
+    assert "--init-from" not in first and len(others) == 5
+    assert all(str(tmp_path / "out/from-scratch/checkpoint_last.pt") in words for words in others)
+    assert result_of("ctx_rnn.oracle", tmp_path)["added_parameters"] > 0
+    assert script("recurrent", "--updates", 4) == []
+
+
+def test_excerpts_end_in_a_pronoun_and_share_no_sentence(data, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples/open")
+    module = import_module("compared_data")
+    monkeypatch.setattr(module, "IN_WHOLE_DOCUMENTS", {})
+    excerpts = module.sample(data / "open/ende/train.tsv.gz")
+    lines = [sentence.line for excerpt in excerpts for sentence in excerpt.sentences]
+    assert len(lines) == len(set(lines))
+    assert {len(excerpt.sentences) for excerpt in excerpts} <= {2, 3, 4}
+    assert {excerpt.sentences[0].domain for excerpt in excerpts} == {"subtitles"}
+    pronouns = [module._pronoun(excerpt.sentences[-1]) for excerpt in excerpts]
+    assert None not in pronouns and 0 < pronouns.count("es") <= len(pronouns) / 3
+
+
 def test_the_four_best_on_the_validation_items_are_anchored(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples/open")
     names = ["ctx_sentence", "2-to-2", "ctx_cache", "ctx_pool", "ctx_gated", "2-to-1"]
     for rank, name in enumerate(names):
         write(tmp_path / f"{name}.json", json.dumps({"passages": {"accuracy": 0.9 - rank / 10}}))
-    usual = import_module("compare").usual_systems(tmp_path)
-    assert [name for name in usual if "anchored" in name] == [f"{n}.anchored" for n in names[1:5]]
+    anchored = import_module("compare").best_anchored(tmp_path)
+    assert anchored == [f"{name}.anchored" for name in names[:5]]  # The baseline is their control.
