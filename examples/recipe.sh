@@ -8,7 +8,10 @@ root=$(dirname "$0")/../..
 source "$root/examples/resume.sh"
 
 task=(--user-dir fairseq_ctx --task document_translation)
-shipped=$root/examples/ende-small/base
+
+# At the size `small`, the model that English starts from, and the updates of a training from it.
+# A recipe with many trainings sets fewer.
+base=google-t5/t5-small small_updates=200
 
 # The thesis's settings, which apply at the size `paper`.
 gpus=2 pieces=32000 averaged=8 beam=12 batch=4096
@@ -23,11 +26,11 @@ usage() {
   sed -n '2,/^$/s/^# \{0,1\}//p' "$0"
   cat <<USAGE
 
-usage: $0 paper|small|smoke [--dry-run] [--out DIR] [--data DIR] [--gpus N]
+usage: $0 paper|small|smoke [--dry-run] [--out DIR] [--data DIR] [--base MODEL] [--gpus N]
 
   paper      the published data, sizes and schedules, on --gpus GPUs (default: $gpus)
-  small      the same systems on two cores. --data names a folder with ende-small, open, enfr,
-             chat and challenge
+  small      short runs for two cores, from --base (default: $base). --data names a
+             folder with open, ende-small and chat
   smoke      generated text and a few updates, to see that every step runs
   --dry-run  only print the commands that remain
   --out      default: runs/RECIPE-SIZE. Run again, a recipe goes on where it stopped
@@ -43,7 +46,7 @@ start() {
   while [[ $# -gt 0 ]]; do
     case $1 in
       --dry-run) dry=1 ;;
-      --out | --data | --gpus)
+      --out | --data | --base | --gpus)
         [[ -n ${2:-} ]] || fail "$1 needs a value"
         printf -v "${1#--}" %s "$2"
         shift ;;
@@ -54,13 +57,16 @@ start() {
   [[ $gpus =~ ^[1-9][0-9]*$ ]] || fail "--gpus is $gpus, not a whole number above 0"
   [[ $out != *[:,=]* ]] || fail "--out cannot hold : , or =, which separate models and systems"
   [[ $size == small || ! $data ]] || fail "--data is for the size small"
-  [[ $size != small || $dry || -d $data/ende-small ]] || fail "small needs --data DIR, with ende-small in it"
+  [[ $size != small || $dry || -d $data/open && -d $data/ende-small ]] ||
+    fail "small needs --data DIR, with open and ende-small in it"
+  local settled=("$size")
+  [[ $size == small ]] && settled+=("$base")
   case $size in
-    small) data=${data:-DATA} pieces=8000 averaged=1 beam=5 updates=400 init=(--context-init neutral) ;;
+    small) data=${data:-DATA} pieces=8000 averaged=1 beam=4 updates=$small_updates init=(--context-init neutral) ;;
     smoke) pieces=200 averaged=2 beam=2 updates=4 ;;
   esac
   [[ $dry ]] || command -v fairseq-ctx > /dev/null || fail "fairseq-ctx is not on the PATH"
-  [[ $dry ]] || claim_folder "$out" "$(basename "$(dirname "$0")")" "$size"
+  [[ $dry ]] || claim_folder "$out" "$(basename "$(dirname "$0")")" "${settled[@]}"
   pair en de
 }
 
@@ -69,6 +75,9 @@ pair() {
   languages=(-s "$1" -t "$2") work=$out/$1-$2
   [[ -d $work/tables ]] || step "$work/tables" mkdir -p "$work/tables"
 }
+
+# from_base: whether the Transformers of the present pair start from the pretrained base.
+from_base() { [[ $size == small && $work == */en-de ]]; }
 
 # corpus NAME OPTION...: what prep/NAME.sh writes, or its stand-in, in $work/NAME.
 corpus() {
@@ -108,7 +117,7 @@ tables() {
 # language pair decides its vocabulary.
 prepare() {
   local vocabulary=(--vocab-size "$pieces")
-  [[ $size == small && $work == */en-de ]] && vocabulary=(--vocab-from "$shipped")
+  from_base && vocabulary=(--vocab-from "$base")
   [[ ${first_bin:-} == "$work"/* ]] && vocabulary=(--vocab-from "$first_bin") || first_bin=$work/$1-bin
   bin=$work/$1-bin
   step "$bin" fairseq-ctx prepare "${languages[@]}" "${vocabulary[@]}" "${@:2}" --out "$bin"
@@ -123,13 +132,13 @@ train() {
   [[ -e $work/$name.pt ]] && return
   if paper; then
     settings=("${schedule[@]}" --max-tokens $((batch / gpus)) --fp16 --distributed-world-size "$gpus")
-    settings+=(--save-interval-updates "$checkpoints")
+    settings+=(--label-smoothing 0.1 --save-interval-updates "$checkpoints")
     flags+=("${@:2}")
   else
     smaller "${flags[*]}"
   fi
   step "$work/$name/trained" fairseq-train "$bin" "${task[@]}" --criterion ctx_cross_entropy \
-    --label-smoothing 0.1 "${settings[@]}" --best-checkpoint-metric current_loss \
+    "${settings[@]}" --best-checkpoint-metric current_loss \
     --keep-best-checkpoints "$averaged" --keep-interval-updates 1 --no-epoch-checkpoints \
     --log-format simple --save-dir "$work/$name" "${flags[@]}"
   step "$work/$name.pt" fairseq-ctx average "$work/$name"/checkpoint.best_*.pt -o "$work/$name.pt"
@@ -140,16 +149,20 @@ smaller() {
   local count=$updates rate=0.0006 dropout=0 width=256 layers=3
   [[ $size == smoke ]] && width=32 layers=2
   [[ $1 == *"--freeze base"* ]] && rate=0.002
-  settings=()
-  if [[ $1 != *--init-from* ]]; then
+  settings=(--label-smoothing 0.1)
+  if from_base; then # T5 had no label smoothing. LoRA stands in for training all of its weights.
+    settings=(--batch-size 32)
+    [[ $1 == *"--freeze base"* ]] || rate=0.003 settings+=(--lora-rank 8)
+  elif [[ $1 != *--init-from* ]]; then
     count=$((6 * updates)) rate=0.004 dropout=0.1
-    settings=(--encoder-embed-dim "$width" --encoder-ffn-embed-dim "$width")
-    [[ $1 == *ctx_rnn* ]] || settings=(
-      --encoder-embed-dim "$width" --encoder-ffn-embed-dim $((4 * width))
-      --encoder-layers "$layers" --decoder-layers "$layers"
-      --encoder-attention-heads 4 --decoder-attention-heads 4
-      --encoder-normalize-before --decoder-normalize-before
-    )
+    settings+=(--encoder-embed-dim "$width")
+    if [[ $1 == *ctx_rnn* ]]; then
+      settings+=(--encoder-ffn-embed-dim "$width")
+    else
+      settings+=(--encoder-ffn-embed-dim $((4 * width)) --encoder-layers "$layers" --decoder-layers "$layers")
+      settings+=(--encoder-attention-heads 4 --decoder-attention-heads 4)
+      settings+=(--encoder-normalize-before --decoder-normalize-before)
+    fi
   fi
   settings+=(--dropout "$dropout" --optimizer ctx_muon --lr "$rate" --clip-norm 1 --max-tokens 4000)
   settings+=(--lr-scheduler polynomial_decay --warmup-updates $((count / 20 + 1)))
@@ -157,11 +170,10 @@ smaller() {
   settings+=(--validate-interval 1000 --save-interval 1000)
 }
 
-# baseline NAME FLAGS...: trains a sentence-level Transformer. At `small`, English to German goes on
-# from the model that comes with the project.
+# baseline NAME FLAGS...: trains a sentence-level Transformer, from nothing or from the base.
 baseline() {
   local from=(--share-all-embeddings)
-  [[ $size == small && $work == */en-de ]] && from=(--init-from "$shipped")
+  from_base && from=(--init-from "$base")
   train "$1" --arch ctx_sentence "${from[@]}" "${@:2}"
 }
 

@@ -5,9 +5,10 @@ side is German whatever -t says.
 """
 
 import argparse
+import math
 import random
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,19 +26,24 @@ import toy_corpus
 
 SPLITS = ("train", "valid", "test")
 SETS = {
-    "contrapro": "ende-small/pronouns.test.jsonl",
+    "contrapro": "open/ende/contrapro.jsonl.gz",
+    "contrapro-to-attack": "open/ende/contrapro.jsonl.gz",
     "enfr-pronouns": "challenge/enfr-pronouns",
     "bawden/anaphora.json": "challenge/bawden/anaphora.json",
     "bawden/lexical-choice.json": "challenge/bawden/lexical-choice.json",
 }
-# The domains of ende-small for each split. It has TED talks only as a test set.
+# The domain that stands in for each split. Passages are subtitles that are rich in pronouns.
 GERMAN = {
-    "opensubtitles": ["subtitles"] * 3,
+    "opensubtitles": ["passages", "subtitles", "subtitles"],
     "europarl": ["europarl"] * 3,
     "news-commentary": ["news"] * 3,
-    "paracrawl": ["tatoeba", "subtitles", "subtitles"],
-    "iwslt": ["news", "news", "ted"],
+    "paracrawl": ["subtitles"] * 3,
+    "iwslt": ["ted", "news", "ted"],
 }
+GERMAN_FILES = ("open/ende/train.tsv.gz", "ende-small/valid.tsv", "ende-small/test.tsv")
+# Every system of a recipe is run on these, so they are cut.
+MOST_SENTENCES = {"valid": 100, "test": 300}
+MOST_ITEMS = {"contrapro": 1200, "contrapro-to-attack": 100}  # An attack has 15 forms of an item.
 CHATS = {
     "de": [f"bcontrast/{n}.json" for n in ("train", "dev", "test1_corpus-with_gold_references")],
     "pt": [f"wmt24/{split}/en-pt.csv" for split in ("train", "valid")],
@@ -56,11 +62,19 @@ def from_folder(name: str, languages: tuple[str, str], data: Path) -> list[Itera
     if languages[1] == "fr":
         runs = list(read(f"enfr/subtitles/en.txt,{data}/enfr/subtitles/fr.txt", run_length=50))
         return [runs[:-60], runs[-60:-30], runs[-30:]]
-    files = ("train.tsv.gz", "valid.tsv", "test.tsv")
     return [
-        [d for d in read(f"ende-small/{file}") if d.sentences[0].domain == domain]
-        for file, domain in zip(files, GERMAN[name], strict=True)
+        [document for document in read(file) if document.sentences[0].domain == domain]
+        for file, domain in zip(GERMAN_FILES, GERMAN[name], strict=True)
     ]
+
+
+def first_documents(documents: Iterable[Document], sentences: float) -> Iterator[Document]:
+    """Takes whole documents until there are this many sentences."""
+    for document in documents:
+        yield document
+        sentences -= len(document.sentences)
+        if sentences <= 0:
+            return
 
 
 def generated(name: str) -> list[Iterable[Document]]:
@@ -88,7 +102,8 @@ def _labelled(document: Document, name: str, loose: bool) -> Document:
 
 def items_of(name: str, data: Path | None) -> list[ContrastiveItem]:
     if data:
-        return list(read_set(data / SETS[name]).items)
+        items = list(read_set(data / SETS[name]).items)
+        return items[:: math.ceil(len(items) / MOST_ITEMS.get(name, len(items)))]
     return toy_corpus.contrastive_items(toy_corpus.SCENES, random.Random(name))[:18]
 
 
@@ -99,7 +114,8 @@ def main(name: str, source: str, target: str, data: Path | None, out: Path) -> N
             return
         splits = from_folder(name, (source, target), data) if data else generated(name)
         for split, documents in zip(SPLITS, splits, strict=False):
-            write_table(folder / f"{split}.tsv", documents)
+            most = MOST_SENTENCES.get(split, math.inf)
+            write_table(folder / f"{split}.tsv", first_documents(documents, most))
 
 
 if __name__ == "__main__":

@@ -3,19 +3,19 @@
 
 # shellcheck source=examples/lopes.sh
 source "$(dirname "$0")/../lopes.sh"
+small_updates=80
 start "$@"
-[[ $size == small ]] && updates=100 # About four epochs of these chats.
 
 # chats VALID TEST: Table 8 for the present pair, and the sheet for the raters of Table 9.
 chats() {
   prepare chat --train "$work/chat/train.tsv" --valid "$1"
   testing chat "$2"
-  local base=(--init-from "$work/baseline.pt") own=(--context-speakers own) systems=(baseline)
+  local from=(--init-from "$work/baseline.pt") own=(--context-speakers own) systems=(baseline)
   train baseline --arch ctx_sentence --init-from "$work/pretrained.pt"
   for targets in 0 1; do
     name=2-to-$((targets + 1))
-    train "$name-both" --arch ctx_concat --target-context $targets "${base[@]}" --speaker-tags
-    train "$name-own" --arch ctx_concat --target-context $targets "${base[@]}" "${own[@]}"
+    train "$name-both" --arch ctx_concat --target-context $targets "${from[@]}" --speaker-tags
+    train "$name-own" --arch ctx_concat --target-context $targets "${from[@]}" "${own[@]}"
     systems+=("$name"-{both,own})
   done
   for unit in subword word; do

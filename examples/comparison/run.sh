@@ -4,8 +4,9 @@
 # shellcheck source=examples/lopes.sh
 source "$(dirname "$0")/../lopes.sh"
 start "$@"
-if [[ $size == small ]]; then # The methods of the paper and of the thesis, from t5-small.
-  exec python "$root/examples/open/compare.py" "$data" "$work" --results "$work/tables" ${dry:+--dry-run}
+if [[ $size == small ]]; then # The methods of the paper and of the thesis, from one base.
+  exec python "$root/examples/open/compare.py" "$data" "$work" --base "$base" --systems methods \
+    --jobs 2 --results "$work/tables" ${dry:+--dry-run}
 fi
 
 seeds=(1)
@@ -13,15 +14,15 @@ paper && seeds+=(2 3)
 
 # systems SEED: each starts from the baseline that was fine-tuned on the talks.
 systems() {
-  local base=baseline.$1 seed=(--seed "$1")
-  train "$base" --arch ctx_sentence --init-from "$work/pretrained.pt" "${seed[@]}"
-  train "2-to-1.$1" --arch ctx_concat --target-context 0 --init-from "$work/$base.pt" "${seed[@]}"
-  train "2-to-2.$1" --arch ctx_concat --init-from "$work/$base.pt" "${seed[@]}"
-  added "cache-subword.$1" "$base" ctx_cache --cache-unit subword "${seed[@]}"
-  added "cache-word.$1" "$base" ctx_cache --cache-unit word "${seed[@]}"
-  added "multisource.$1" "$base" ctx_multisource "${seed[@]}"
+  local baseline=baseline.$1 seed=(--seed "$1")
+  train "$baseline" --arch ctx_sentence --init-from "$work/pretrained.pt" "${seed[@]}"
+  train "2-to-1.$1" --arch ctx_concat --target-context 0 --init-from "$work/$baseline.pt" "${seed[@]}"
+  train "2-to-2.$1" --arch ctx_concat --init-from "$work/$baseline.pt" "${seed[@]}"
+  added "cache-subword.$1" "$baseline" ctx_cache --cache-unit subword "${seed[@]}"
+  added "cache-word.$1" "$baseline" ctx_cache --cache-unit word "${seed[@]}"
+  added "multisource.$1" "$baseline" ctx_multisource "${seed[@]}"
   for heads in 2 8; do
-    added "star-$heads.$1" "$base" ctx_docstar --summary-heads $heads --offline-block document "${seed[@]}"
+    added "star-$heads.$1" "$baseline" ctx_docstar --summary-heads $heads --offline-block document "${seed[@]}"
     translate "star-$heads-gold.$1" "$work/star-$heads.$1.pt" --target-context-from gold
   done
   for name in baseline 2-to-{1,2} cache-{subword,word} multisource star-{2,8}; do translate "$name.$1"; done

@@ -23,7 +23,8 @@ augmented() {
   train "$1" --arch ctx_concat --init-from "$work/concat.pt" --domain-weights context=0 --lr "$3"
 }
 rates=(2e-6 2e-7 2e-8)
-paper || rates=(1e-4 1e-5 1e-6)
+paper || rates=(1e-3 3e-4 1e-4)
+paper || updates=$((updates / 2)) # There are few candidates.
 augmented afa paper "${rates[1]}"
 augmented control candidates "${rates[1]}"
 augmented afa-high paper "${rates[0]}" # Table 13.
@@ -31,8 +32,8 @@ augmented afa-low paper "${rates[2]}"
 contrast table-13 "$challenge" baseline concat control afa{,-high,-low}
 on_items bleu-contrapro concat afa
 
-attacks=(phrase)
-paper && attacks+=(possessive)
+attacks=(phrase possessive)
+paper || { attacks=(phrase); challenge contrapro-to-attack; }
 step "$work/attacks.jsonl" fairseq-ctx attack "$challenge" --attack "${attacks[@]}" -o "$work/attacks.jsonl"
 contrast figures-1-and-3 "$work/attacks.jsonl" concat afa
 if paper; then
@@ -41,7 +42,7 @@ if paper; then
   challenge contracat/templates
 else
   challenge=$work/templates.jsonl
-  step "$challenge" fairseq-ctx templates --sample $((updates / 2)) -o "$challenge"
+  step "$challenge" fairseq-ctx templates --sample "$updates" -o "$challenge"
 fi
 contrast figures-2-and-4 "$challenge" baseline concat afa
 

@@ -3,7 +3,7 @@
 
 # shellcheck source=examples/recipe.sh
 source "$(dirname "$0")/../recipe.sh"
-averaged=10
+averaged=10 small_updates=120
 start "$@"
 
 corpora=(europarl news-commentary)
@@ -22,8 +22,8 @@ baseline baseline
 
 # gated NAME RATE UPDATES FLAGS...: every weight trains.
 gated() {
-  train "$1" --arch ctx_gated --init-from "$work/baseline.pt" "${init[@]}" --freeze none \
-    --lr "$2" "${@:4}" -- --max-update "$3" --patience -1
+  train "$1" --arch ctx_gated --init-from "$work/baseline.pt" "${init[@]}" --lr "$2" "${@:4}" \
+    -- --max-update "$3" --patience -1
 }
 
 # curriculum NAME RATE SHARE...: each share of oracle examples lasts a stage.
@@ -37,7 +37,7 @@ curriculum() {
 systems=(baseline)
 for rate in high low; do
   lr=0.0001
-  paper || lr=0.001
+  paper || lr=0.003
   [[ $rate == low ]] && lr=${lr/./.0}
   gated ctx-base-$rate "$lr" 200000
   curriculum pron-25-0-$rate "$lr" 0.25 0

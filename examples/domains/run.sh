@@ -3,6 +3,7 @@
 
 # shellcheck source=examples/recipe.sh
 source "$(dirname "$0")/../recipe.sh"
+small_updates=80
 start "$@"
 
 known=(europarl news-commentary opensubtitles)
@@ -28,7 +29,7 @@ tables test "${known[@]}" "${unseen[@]}"
 testing all "${tables[@]}"
 
 baseline sentence
-context() { train "$1" --init-from "$work/sentence.pt" --freeze none "${@:2}"; }
+context() { train "$1" --init-from "$work/sentence.pt" "${@:2}"; }
 context tags --arch ctx_sentence --domain-tags
 for pooling in max avg; do
   context domemb-$pooling --arch ctx_domemb --context-pooling $pooling "${init[@]}"
@@ -56,7 +57,7 @@ for domain in "${adapted[@]}"; do
   prepare "$domain" --train "$work/$domain/train.tsv" --valid "$work/$domain/valid.tsv"
   for system in sentence:ctx_sentence domemb-avg:ctx_domemb; do
     name=${system%:*}
-    train "$name-$domain" --arch "${system#*:}" --init-from "$work/$name.pt" --freeze none -- --lr 0.00001
+    train "$name-$domain" --arch "${system#*:}" --init-from "$work/$name.pt" -- --lr 0.00001
     translate "$name-$domain-ensemble" "$work/$name.pt:$work/$name-$domain.pt"
   done
   compare "adapted-to-$domain" {sentence,domemb-avg}-"$domain"

@@ -3,7 +3,7 @@
 
 # shellcheck source=examples/recipe.sh
 source "$(dirname "$0")/../recipe.sh"
-gpus=4 averaged=1
+gpus=4 averaged=1 small_updates=150
 start "$@"
 schedule+=(--warmup-updates 4000 --dropout 0.1 --attention-dropout 0.1 --activation-dropout 0.1)
 
@@ -45,7 +45,8 @@ continued() {
 }
 joint=ctx_joint
 paper && joint=ctx_joint_big
-context=("${init[@]}" --freeze embeddings)
+context=("${init[@]}")
+from_base || context+=(--freeze embeddings) # LoRA keeps them as they are, too.
 continued baseline-bt baseline synthetic.tsv=0.55 --arch ctx_sentence
 continued previous-bt baseline-bt train.tsv=0 --arch ctx_gated "${context[@]}"
 continued document-bt baseline-bt train.tsv=0 --arch ctx_domemb "${context[@]}"

@@ -4,6 +4,7 @@
 # shellcheck source=examples/recipe.sh
 source "$(dirname "$0")/../recipe.sh"
 pieces=59500 averaged=1 batch=32768 # Tokens that 80 sentences never exceed.
+small_updates=60
 start "$@"
 schedule+=(--batch-size $((80 / gpus)))
 
@@ -43,8 +44,10 @@ previous() {
 
 subtitles
 step "$bin/train.en-de.annotations" fairseq-ctx annotate "$bin" # For row 13.
-for name in rnn transformer; do
-  family $name
+families=(rnn transformer)
+[[ $size == small ]] && families=(transformer)
+for name in "${families[@]}"; do
+  family "$name"
   previous 2 $context 1
   previous 3 $concat 1
   previous 4 $context 2
@@ -65,6 +68,12 @@ for name in rnn transformer; do
   row 19 $concat --oracle repeated-words --oracle-form noisy
   compare "table-2-$family" "$family"-{1..19}
 done
+
+# The recurrent models start from nothing, so `small` has time for only five of their rows.
+if [[ $size == small ]]; then
+  exec python "$root/examples/open/recurrent.py" "$data" "$work/recurrent" \
+    --results "$work/tables/table-2-rnn" ${dry:+--dry-run}
+fi
 
 # Section 6.5: what the models look at.
 challenge contrapro

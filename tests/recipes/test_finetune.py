@@ -153,6 +153,11 @@ def test_flags_choose_the_steps(flags, steps, criteria, base, toy, train, tmp_pa
     assert ("--control control" in result.out) == (len(criteria) == 2)
 
 
+@pytest.mark.parametrize(("flags", "count"), [("", 0), ("--learn-repeats", 2)])
+def test_repeats_are_learned_only_on_request(flags, count, base, train, tmp_path):
+    assert finetune(base, train, tmp_path, flags, "--dry-run").out.count("--learn-repeats") == count
+
+
 @pytest.mark.parametrize(("flags", "validates"), [("", False), ("--recipe plain", True)])
 def test_a_training_validates_only_if_that_chooses_its_checkpoint(
     flags, validates, base, train, tmp_path
