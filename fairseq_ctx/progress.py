@@ -6,8 +6,10 @@ from typing import Any
 from tqdm import tqdm
 
 
-def progress(description: str, *, total: int | None = None, show: bool = True) -> Any:
-    """Returns a tqdm bar that counts sentences, out of `total` if that is known.
+def progress(
+    description: str, *, total: int | None = None, unit: str = "sentences", show: bool = True
+) -> Any:
+    """Returns a tqdm bar that counts `unit`, out of `total` if that is known.
 
     The bar appears only after two seconds, and is seldom redrawn in a log file.
     """
@@ -15,7 +17,7 @@ def progress(description: str, *, total: int | None = None, show: bool = True) -
     return tqdm(
         desc=description,
         total=total,
-        unit=" sentences",
+        unit=f" {unit}",
         delay=2,
         mininterval=seconds_between_draws,
         maxinterval=2 * seconds_between_draws,

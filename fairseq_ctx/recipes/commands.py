@@ -82,8 +82,7 @@ def run(command: Sequence[str]) -> None:
 def train(command: Sequence[str], log: Path, *, name: str, updates: int) -> None:
     """Runs `fairseq-train` with a progress bar, and adds all that it prints to `log`."""
     done = 0
-    with progress(f"training the {name} model", total=updates) as bar:
-        bar.unit = " updates"
+    with progress(f"training the {name} model", total=updates, unit="updates") as bar:
         for statistics in _updates_of(command, log):
             number = min(int(statistics["num_updates"]), updates)
             if not done:  # A resumed run starts further on.

@@ -53,7 +53,7 @@ def find_contrasts(
 
     score = partial(model.score, max_tokens=max_tokens, progress=False)
     gains = {}
-    with progress("testing contrasts", total=min(len(pairs), _MOST_TESTED), show=True) as bar:
+    with progress("testing contrasts", total=min(len(pairs), _MOST_TESTED), unit="pairs") as bar:
         for pair in pairs[:_MOST_TESTED]:
             items_by_word = text.items(pair)
             if min(map(len, items_by_word)) >= _FEWEST_ITEMS_PER_WORD:
