@@ -1,5 +1,7 @@
 """From a split's sentences to its contrasts: translate a sample, then test each confusion."""
 
+from __future__ import annotations
+
 import logging
 import random
 from collections import defaultdict
@@ -9,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from fairseq_ctx.analysis.contrast_finder.confusions import confusions
-from fairseq_ctx.analysis.contrast_finder.context_test import Gain, gain_from_context
+from fairseq_ctx.analysis.contrast_finder.context_test import Gain, Scorer, gain_from_context
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.context.contrasts import WORD, Contrast, choices_in
 from fairseq_ctx.context.encoded_documents import EncodedDocuments
@@ -23,7 +25,9 @@ logger = logging.getLogger(__name__)
 
 _LONGEST_SOURCE = 25  # Tokens. Short sentences are quick, and their words are easy to pair.
 _MOST_TESTED = 40
+_MOST_RELATIVES = 6
 _ITEMS_PER_WORD = 30
+_ITEMS_PER_WORD_OF_A_RELATIVE = 150
 _FEWEST_ITEMS_PER_WORD = 10
 
 
@@ -52,25 +56,40 @@ def find_contrasts(
     pairs = confusions(sources, references, [translation for (translation,) in translated])
 
     score = partial(model.score, max_tokens=max_tokens, progress=False)
+    gains = _tested(pairs[:_MOST_TESTED], text, score, _ITEMS_PER_WORD)
+    # If context decides between "es" and "sie", then probably between "es" and "er" too. Few
+    # pairs are so related, which leaves time for a test that can show a smaller gain.
+    clear = [pair for pair, gain in gains.items() if gain.is_clear]
+    relatives = [
+        pair
+        for pair in pairs
+        if pair not in clear and any(_are_related(pair, other) for other in clear)
+    ]
+    return gains | _tested(relatives[:_MOST_RELATIVES], text, score, _ITEMS_PER_WORD_OF_A_RELATIVE)
+
+
+def _tested(
+    pairs: Sequence[Contrast], text: _SplitText, score: Scorer, items_per_word: int
+) -> dict[Contrast, Gain]:
     gains = {}
-    with progress("testing contrasts", total=min(len(pairs), _MOST_TESTED), unit="pairs") as bar:
-        for pair in pairs[:_MOST_TESTED]:
-            items_by_word = text.items(pair)
+    with progress("testing contrasts", total=len(pairs), unit="pairs") as bar:
+        for pair in pairs:
+            items_by_word = text.items(pair, items_per_word)
             if min(map(len, items_by_word)) >= _FEWEST_ITEMS_PER_WORD:
                 gains[pair] = gain_from_context(items_by_word, score)
             bar.update(1)
     return gains
 
 
+def _are_related(one: Contrast, other: Contrast) -> bool:
+    return one.source == other.source and not set(one.targets).isdisjoint(other.targets)
+
+
 def merged(pairs: Sequence[Contrast]) -> list[Contrast]:
     """Joins the pairs that have the same source word and share a target word."""
     contrasts: list[Contrast] = []
     for pair in pairs:
-        related = [
-            contrast
-            for contrast in contrasts
-            if contrast.source == pair.source and set(contrast.targets) & set(pair.targets)
-        ]
+        related = [contrast for contrast in contrasts if _are_related(contrast, pair)]
         words = {word for contrast in (*related, pair) for word in contrast.targets}
         contrasts = [contrast for contrast in contrasts if contrast not in related]
         contrasts.append(Contrast(pair.source, tuple(sorted(words))))
@@ -106,13 +125,13 @@ class _SplitText:
         assert self._documents.target is not None
         return self._vocabulary.target.decode(self._documents.target[line].tolist())
 
-    def items(self, pair: Contrast) -> list[list[ContrastiveItem]]:
-        """For each of the two words, some items in which it is right and the other is wrong."""
+    def items(self, pair: Contrast, most: int) -> list[list[ContrastiveItem]]:
+        """For each of the two words, up to `most` items in which it is the right one."""
         items: dict[str, list[ContrastiveItem]] = {word: [] for word in pair.targets}
         for line in self._lines_with[pair.source]:
             reference = self.target(line)
             choice = next(choices_in(self.sources[line], reference, [pair]), None)
-            if choice and choice.variants and len(items[choice.word]) < _ITEMS_PER_WORD:
+            if choice and choice.variants and len(items[choice.word]) < most:
                 item = ContrastiveItem(
                     source=self.sources[line],
                     candidates=[reference, *choice.variants],
@@ -120,7 +139,7 @@ class _SplitText:
                     target_context=[self.target(line - 1)],
                 )
                 items[choice.word].append(item)
-            if min(map(len, items.values())) == _ITEMS_PER_WORD:
+            if min(map(len, items.values())) == most:
                 break
         return list(items.values())
 
