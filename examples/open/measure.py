@@ -24,7 +24,7 @@ from fairseq_ctx.challenge.sets.ctxpro import inputs_of
 from fairseq_ctx.cli.options.common import add_languages
 from fairseq_ctx.cli.options.model_options import add_running_options, load_model
 from fairseq_ctx.corpus.document import Document, Sentence
-from fairseq_ctx.corpus.formats.table import read_table
+from fairseq_ctx.corpus.formats.table import read_table, write_table
 from fairseq_ctx.files import write_lines
 from fairseq_ctx.pipeline.pipeline import Pipeline
 from fairseq_ctx.pipeline.pipeline_options import PipelineOptions
@@ -56,12 +56,6 @@ class System:
         command = ["contrastive", items, "--context", context]
         return json.loads(ctx(*command, "--model", self.model, *self.flags, "--json"))
 
-    def contrastive_on_a_tenth(self, items: Path, context: str) -> Any:
-        with tempfile.TemporaryDirectory() as scratch:
-            sample = Path(scratch, "sample")
-            write_items(sample, read_set(items).items[::10])
-            return self.contrastive(sample, context)
-
     def generative(self, items: Path, context: str) -> Any:
         command = ["generative", items, "--target-context-from", context, "--beam", BEAM]
         return json.loads(ctx(*command, "--model", self.model, *self.flags, "--json"))
@@ -89,11 +83,10 @@ class System:
             return self.contrastive(sample)
 
     def attacks(self, items: Path) -> Any:
-        """Our phrases and possessives, on every tenth item."""
+        """Our phrases and possessives."""
         with tempfile.TemporaryDirectory() as scratch:
-            sample, attacked = Path(scratch, "sample"), Path(scratch, "attacked")
-            write_items(sample, read_set(items).items[::10])
-            ctx("attack", sample, "-o", attacked, "--attack", "phrase", "possessive")
+            attacked = Path(scratch, "attacked")
+            ctx("attack", items, "-o", attacked, "--attack", "phrase", "possessive")
             return self.contrastive(attacked)
 
     def translations(
@@ -165,6 +158,22 @@ class System:
         return scores | {"name": self.model}
 
 
+def _on_items(test: Callable[[Path], Any], items: Path, *, every: int) -> Any:
+    """Runs a test on a part of a set."""
+    with tempfile.TemporaryDirectory() as scratch:
+        part = Path(scratch, "sample")
+        write_items(part, read_set(items).items[::every])
+        return test(part)
+
+
+def _on_documents(test: Callable[[Path], Any], table: Path, *, every: int) -> Any:
+    """Runs a test on a part of a table."""
+    with tempfile.TemporaryDirectory() as scratch:
+        part = Path(scratch, table.name)
+        write_table(part, list(read_table(table))[::every])
+        return test(part)
+
+
 def _records(path: Path) -> list[Any]:
     return list(map(json.loads, path.read_text(encoding="utf-8").splitlines()))
 
@@ -175,7 +184,6 @@ def _formality_files(data: Path, language: str) -> list[Path]:
 
 def german_tests(system: System, data: Path) -> dict[str, Callable[[], Any]]:
     contrapro = data / "open/ende/contrapro.jsonl.gz"
-    part_of_contrapro = data / "ende-small/pronouns.test.jsonl"
     passages = data / "open/ende/pronouns.valid.jsonl"
     challenge = data / "challenge"
     auxiliary = challenge / "ctxpro/evalsets/auxiliary.opensubtitles.en-de.dev.json"
@@ -192,11 +200,13 @@ def german_tests(system: System, data: Path) -> dict[str, Callable[[], Any]]:
         "templates": partial(system.templates, challenge / "contracat/templates"),
         "contrapro": partial(system.contrastive, contrapro),
         "contrapro.shuffled": partial(system.contrastive, contrapro, "shuffled"),
-        "contrapro.generative": partial(system.generative, part_of_contrapro, "predicted"),
+        "contrapro.generative": partial(
+            _on_items, partial(system.generative, context="predicted"), contrapro, every=20
+        ),
         "passages": partial(system.contrastive, passages),
         "passages.shuffled": partial(system.contrastive, passages, "shuffled"),
         "passages.generative": partial(system.generative, passages, "gold"),
-        "attacks": partial(system.attacks, challenge / "contrapro"),
+        "attacks": partial(_on_items, system.attacks, challenge / "contrapro", every=10),
         "synonyms": partial(system.contrastive, challenge / "contracat/synonym-attack"),
         "synonyms.unmodified": partial(system.contrastive, challenge / "contrapro"),
         "ctxpro.auxiliary": partial(system.ctxpro, auxiliary),
@@ -209,10 +219,14 @@ def french_tests(system: System, data: Path) -> dict[str, Callable[[], Any]]:
     pronouns = data / "challenge/enfr-pronouns/OpenSubs.c1.context.src"
     bawden = data / "challenge/bawden"
     return {
-        "translations": partial(system.translations, data / "open/enfr/valid.tsv"),
+        "translations": partial(
+            _on_documents, system.translations, data / "open/enfr/valid.tsv", every=4
+        ),
         "formality": partial(system.formality, _formality_files(data, "fr")),
         "pronouns": partial(system.contrastive, pronouns),
-        "pronouns.shuffled": partial(system.contrastive_on_a_tenth, pronouns, "shuffled"),
+        "pronouns.shuffled": partial(
+            _on_items, partial(system.contrastive, context="shuffled"), pronouns, every=10
+        ),
         "anaphora": partial(system.contrastive, bawden / "anaphora.json"),
         "lexical-choice": partial(system.contrastive, bawden / "lexical-choice.json"),
     }
