@@ -1,11 +1,13 @@
 """`find-contrasts`: what a model confuses, and whether context decides it."""
 
 import random
+from types import SimpleNamespace
 
 from harness import ctx, prepare, write
 
+from fairseq_ctx.analysis.contrast_finder import finder
 from fairseq_ctx.analysis.contrast_finder.confusions import confusions
-from fairseq_ctx.analysis.contrast_finder.context_test import gain_from_context
+from fairseq_ctx.analysis.contrast_finder.context_test import Gain, gain_from_context
 from fairseq_ctx.analysis.contrast_finder.finder import find_contrasts, merged
 from fairseq_ctx.challenge.items import ContrastiveItem
 from fairseq_ctx.context.contrast_lists import read_contrasts
@@ -52,6 +54,26 @@ def test_it_says_so_if_no_sentence_has_one_before_it(data_bin, tmp_path, caplog)
     split = Split(prepare(table, data_bin, tmp_path / "data"), "train", ("en", "de"))
     assert find_contrasts(None, split, sentences=10, max_tokens=100) == {}
     assert "no sentence of at most 25 tokens has one before it" in caplog.text
+
+
+def test_a_small_gain_shows_on_more_sentences_beside_a_clear_one(data_bin, monkeypatch):
+    small, large = Contrast("it", ("Er", "Es")), Contrast("it", ("Es", "Sie"))
+
+    def gain(items_by_word, _):
+        first = items_by_word[0]
+        mean = 0.5 if first[0].candidates[0].startswith("Er") else 2.0
+        return Gain(mean, standard_error=len(first) ** -0.5)
+
+    def clear_among(*pairs):
+        monkeypatch.setattr(finder, "confusions", lambda *_: list(pairs))
+        model = SimpleNamespace(translate_texts=lambda *_, **__: [], score=print)
+        split = Split(data_bin, "train", ("en", "de"))
+        gains = find_contrasts(model, split, sentences=0, max_tokens=100)
+        return {pair for pair, gain in gains.items() if gain.is_clear}
+
+    monkeypatch.setattr(finder, "gain_from_context", gain)
+    assert clear_among(small) == set()
+    assert clear_among(small, large) == {small, large}
 
 
 def test_it_finds_the_pronouns_unless_the_lines_are_shuffled(
