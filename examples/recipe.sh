@@ -39,6 +39,7 @@ USAGE
 
 start() {
   size=${1:-} data=''
+  local default_base=$base
   [[ $size == -h || $size == --help ]] && { usage; exit; }
   [[ $size =~ ^(paper|small|smoke)$ ]] || { usage >&2; exit 2; }
   out=runs/$(basename "$(cd "$(dirname "$0")" && pwd)")-$size
@@ -57,6 +58,7 @@ start() {
   [[ $gpus =~ ^[1-9][0-9]*$ ]] || fail "--gpus is $gpus, not a whole number above 0"
   [[ $out != *[:,=]* ]] || fail "--out cannot hold : , or =, which separate models and systems"
   [[ $size == small || ! $data ]] || fail "--data is for the size small"
+  [[ $size == small || $base == "$default_base" ]] || fail "--base is for the size small"
   [[ $size != small || $dry || -d $data/open && -d $data/ende-small ]] ||
     fail "small needs --data DIR, with open and ende-small in it"
   local settled=("$size")

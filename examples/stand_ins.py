@@ -42,7 +42,7 @@ GERMAN = {
 }
 GERMAN_FILES = ("open/ende/train.tsv.gz", "ende-small/valid.tsv", "ende-small/test.tsv")
 # Every system of a recipe is run on these, so they are cut.
-MOST_SENTENCES = {"valid": 100, "test": 300}
+MOST_HELD_OUT = 300  # Sentences.
 MOST_ITEMS = {"contrapro": 1200, "contrapro-to-attack": 100}  # An attack has 15 forms of an item.
 CHATS = {
     "de": [f"bcontrast/{n}.json" for n in ("train", "dev", "test1_corpus-with_gold_references")],
@@ -114,7 +114,7 @@ def main(name: str, source: str, target: str, data: Path | None, out: Path) -> N
             return
         splits = from_folder(name, (source, target), data) if data else generated(name)
         for split, documents in zip(SPLITS, splits, strict=False):
-            most = MOST_SENTENCES.get(split, math.inf)
+            most = math.inf if split == "train" else MOST_HELD_OUT
             write_table(folder / f"{split}.tsv", first_documents(documents, most))
 
 

@@ -49,6 +49,17 @@ def test_every_command_at_the_paper_s_size_parses(recipe, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("recipe", sorted(set(RECIPES) - {"comparison"}))
+def test_at_the_small_size_german_starts_from_the_base_and_never_trains_it_whole(recipe, tmp_path):
+    result = run("bash", script(recipe), "small --dry-run --base mine --out", tmp_path, cwd=ROOT)
+    assert result.status == 0, result.err
+    german = [line for line in result.out.splitlines() if line.startswith("fairseq-train")]
+    german = [line for line in german if "/en-de/" in line and "ctx_rnn" not in line]
+    assert "--init-from mine" in german[0]
+    for line in german:
+        assert ("--lora-rank 8" in line) != ("--freeze" in line), line
+
+
 @pytest.mark.parametrize(
     "recipe",
     [
@@ -73,5 +84,6 @@ def test_a_recipe_refuses_what_it_cannot_do(tmp_path):
     recipe = "bash", script("chat")
     assert run(*recipe, "small --out", tmp_path).refused("small needs --data")
     assert run(*recipe, "smoke --gpus none").refused("--gpus is none")
+    assert run(*recipe, "smoke --base other").refused("--base is for the size small")
     assert run(*recipe, "smoke --dryrun").refused("no option --dryrun")
     assert run(*recipe, "large").status == 2
