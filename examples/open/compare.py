@@ -117,14 +117,17 @@ class Comparison:
         result, chosen = self.results / f"{name}.json", self.out / name / "rate.json"
         if result.exists():
             return json.loads(result.read_bytes())["training"]
-        if chosen.exists():
-            return json.loads(chosen.read_bytes())
+        if self.steps.dry_run and not chosen.exists():
+            return self._choose_rate(name)
+        with taking_turns(chosen):  # Systems that share a rate may ask for it at the same time.
+            if not chosen.exists():
+                write_result(chosen, self._choose_rate(name))
+        return json.loads(chosen.read_bytes())
+
+    def _choose_rate(self, name: str) -> dict[str, Any]:
         rates = SYSTEMS[name].rates
         losses = {rate: self._try(name, rate) for rate in rates} if self.with_tries else {}
-        choice = {"rate": min(losses, key=losses.__getitem__, default=rates[0]), "tries": losses}
-        if not self.steps.dry_run:
-            write_result(chosen, choice)
-        return choice
+        return {"rate": min(losses, key=losses.__getitem__, default=rates[0]), "tries": losses}
 
     def _try(self, name: str, rate: float) -> float:
         """The loss of the validation items' references, in nats, after a short run."""
@@ -160,6 +163,9 @@ def best_anchored(results: Path) -> list[str]:
     """The methods that are best on the validation items, under `ctx_anchored`."""
     measured = read_results(results)
     methods = [name for name in METHODS if name in measured and name != BASELINE]
+    if len(methods) < len(METHODS) - 1:
+        count = f"only {len(methods)} of the {len(METHODS) - 1} methods with context"
+        print(f"warning: the best are chosen among {count}, from {results}", file=sys.stderr)
     methods.sort(key=lambda name: -measured[name]["passages"]["accuracy"])
     return [f"{name}.anchored" for name in (BASELINE, *methods[:ANCHORED_METHODS])]
 

@@ -5,6 +5,7 @@ each system goes on from it, the baseline too. Run again, the script goes on whe
 """
 
 import argparse
+import json
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -111,6 +112,11 @@ class Chapter:
         return train(self.steps, self._data_bin(), folder, flags, rate=rate, updates=updates)
 
 
+def print_row(name: str, result: dict[str, Any]) -> None:
+    bleu, accuracy = result["translations"]["bleu"]["score"], result["contrapro"]["accuracy"]
+    print(f"row {result['row']}, {name}: BLEU {bleu:.2f}, ContraPro {100 * accuracy:.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
@@ -140,6 +146,8 @@ def main() -> None:
             path = args.results / f"{name}.json"
             if not path.exists() and (result := chapter.result(name)):
                 write_result(path, result)
+            if path.exists() and not args.dry_run:
+                print_row(name, json.loads(path.read_bytes()))
     except InputError as error:
         sys.exit(f"error: {error}")
 
