@@ -15,7 +15,15 @@ from typing import Any
 
 from compared_data import write_inputs
 from compared_systems import BASE, BASELINE, METHODS, PUBLISHED, SIGNALS, SYSTEMS, System
-from measured_systems import LANGUAGES, Measuring, Trained, count_parameters, train, write_result
+from measured_systems import (
+    LANGUAGES,
+    Measuring,
+    Trained,
+    add_shared_arguments,
+    count_parameters,
+    train,
+    write_result,
+)
 from recorded_steps import Record, Steps, taking_turns
 
 from fairseq_ctx import InputError
@@ -23,7 +31,6 @@ from fairseq_ctx.challenge.items import read_items
 from fairseq_ctx.challenge.scores import read_scores
 from fairseq_ctx.flag_types import positive
 
-HERE = Path(__file__).resolve().parent
 BATCH = 64  # Sentences, so that every system sees as many.
 ANCHORED_METHODS = 4  # So many of the best methods are also trained with ctx_anchored.
 METRICS = "bleu,chrf,consistency,domain-f1"
@@ -209,8 +216,7 @@ def compare(comparison: Comparison, names: list[str], jobs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog=f"systems: {' '.join(SYSTEMS)}")
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("out", type=Path, metavar="OUT", help="for the models and their outputs")
+    add_shared_arguments(parser, results="methods")
     parser.add_argument(
         "--systems",
         nargs="+",
@@ -218,13 +224,6 @@ def main() -> None:
         default=list(GROUPS),
         metavar="NAME",
         help=f"systems, or the groups {', '.join(GROUPS)} (default: all three groups)",
-    )
-    parser.add_argument(
-        "--results",
-        type=Path,
-        default=HERE / "results/methods",
-        metavar="DIR",
-        help="default: examples/open/results/methods",
     )
     parser.add_argument(
         "--base", default="google-t5/t5-small", metavar="MODEL", help="default: %(default)s"
@@ -240,7 +239,6 @@ def main() -> None:
         "--jobs", type=positive, default=1, metavar="N", help="systems at a time, on a thread each"
     )
     parser.add_argument("--no-tries", action="store_true", help="take each system's first rate")
-    parser.add_argument("--dry-run", action="store_true", help="print the commands that remain")
     args = parser.parse_args()
 
     steps = Steps(dry_run=args.dry_run)

@@ -1,6 +1,7 @@
 """The steps that train a system of a comparison, and measure it against the baseline."""
 
 import json
+from argparse import ArgumentParser
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -125,6 +126,20 @@ def count_parameters(model: str) -> dict[str, int]:
     sizes = {name: weight.numel() for name, weight in built.named_parameters()}
     added = sum(size for name, size in sizes.items() if is_context_weight(name))
     return {"parameters": sum(sizes.values()), "added_parameters": added}
+
+
+def add_shared_arguments(parser: ArgumentParser, *, results: str) -> None:
+    """The folders of a comparison, and --dry-run. `results` names its folder in results/."""
+    parser.add_argument("data", type=Path, metavar="DATA")
+    parser.add_argument("out", type=Path, metavar="OUT", help="for the models and their outputs")
+    parser.add_argument(
+        "--results",
+        type=Path,
+        default=Path(__file__).resolve().parent / "results" / results,
+        metavar="DIR",
+        help=f"default: examples/open/results/{results}",
+    )
+    parser.add_argument("--dry-run", action="store_true", help="print the commands that remain")
 
 
 def write_result(path: Path, result: dict[str, Any]) -> None:

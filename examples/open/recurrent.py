@@ -13,7 +13,15 @@ from pathlib import Path
 from typing import Any
 
 from compared_data import write_sets
-from measured_systems import LANGUAGES, Measuring, Trained, count_parameters, train, write_result
+from measured_systems import (
+    LANGUAGES,
+    Measuring,
+    Trained,
+    add_shared_arguments,
+    count_parameters,
+    train,
+    write_result,
+)
 from recorded_steps import Steps
 
 from fairseq_ctx import InputError
@@ -22,7 +30,6 @@ from fairseq_ctx.corpus.formats.table import read_table, write_table
 from fairseq_ctx.files import atomic_folder
 from fairseq_ctx.flag_types import positive
 
-HERE = Path(__file__).resolve().parent
 SUBTITLES = ("subtitles", "passages")
 FLAGS = "--criterion ctx_cross_entropy --dropout 0.1"
 SIZES = "--encoder-embed-dim 256 --encoder-ffn-embed-dim 256"
@@ -119,15 +126,7 @@ def print_row(name: str, result: dict[str, Any]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, metavar="DATA")
-    parser.add_argument("out", type=Path, metavar="OUT", help="for the models and their outputs")
-    parser.add_argument(
-        "--results",
-        type=Path,
-        default=HERE / "results/recurrent",
-        metavar="DIR",
-        help="default: examples/open/results/recurrent",
-    )
+    add_shared_arguments(parser, results="recurrent")
     parser.add_argument(
         "--updates",
         type=positive,
@@ -135,7 +134,6 @@ def main() -> None:
         metavar="N",
         help=f"from scratch, of {BATCH} sentences each (default: %(default)s)",
     )
-    parser.add_argument("--dry-run", action="store_true", help="print the commands that remain")
     args = parser.parse_args()
 
     chapter = Chapter(args.out.resolve(), args.updates, Steps(dry_run=args.dry_run))
