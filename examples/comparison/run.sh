@@ -6,7 +6,7 @@ source "$(dirname "$0")/../lopes.sh"
 start "$@"
 if [[ $size == small ]]; then # The methods of the paper and of the thesis, from one base.
   exec python "$root/examples/open/compare.py" "$data" "$work" --base "$base" --systems methods \
-    --jobs 2 --results "$work/tables" ${dry:+--dry-run}
+    --jobs "${JOBS:-2}" --results "$work/tables" ${dry:+--dry-run}
 fi
 
 seeds=(1)

@@ -14,9 +14,20 @@ from statistics import fmean
 from typing import Any
 
 from compared_data import write_inputs
-from compared_systems import BASE, BASELINE, METHODS, PUBLISHED, SIGNALS, SYSTEMS, System
+from compared_systems import (
+    BASE,
+    BASELINE,
+    METHODS,
+    PUBLISHED,
+    SECOND_SEEDS,
+    SIGNALS,
+    SYSTEMS,
+    System,
+)
 from measured_systems import (
+    DEVICE,
     LANGUAGES,
+    PRECISION,
     Measuring,
     Trained,
     add_shared_arguments,
@@ -59,7 +70,8 @@ class Comparison:
         measuring = Measuring(self._inputs(), self.steps)
         scores = measuring.accuracies(trained, baseline, system.tests)
         if system.translates:
-            scores |= measuring.translations(trained, baseline, METRICS)
+            flags = "--metrics", METRICS, "--align-with", self._inputs() / "train.tsv"
+            scores |= measuring.translations(trained, baseline, *flags)
         if system.has_gates:
             scores["gates"] = measuring.gates(trained)
         if self.steps.dry_run:
@@ -67,6 +79,8 @@ class Comparison:
         description = {
             "published": PUBLISHED[name]._asdict() if name in PUBLISHED else None,
             "base": self.base,
+            "device": DEVICE,
+            "precision": PRECISION,
             "training": trained.training and self._describe(name, trained.training),
         }
         write_result(path, description | count_parameters(trained.model) | scores)
@@ -181,6 +195,7 @@ GROUPS = {
     "methods": lambda _: [*METHODS, BASE],
     "anchored": best_anchored,
     "signals": lambda _: list(SIGNALS),
+    "seeds": lambda _: list(SECOND_SEEDS),
 }
 
 
@@ -223,7 +238,7 @@ def main() -> None:
         choices=[*GROUPS, *SYSTEMS],
         default=list(GROUPS),
         metavar="NAME",
-        help=f"systems, or the groups {', '.join(GROUPS)} (default: all three groups)",
+        help=f"systems, or the groups {', '.join(GROUPS)} (default: all groups)",
     )
     parser.add_argument(
         "--base", default="google-t5/t5-small", metavar="MODEL", help="default: %(default)s"

@@ -78,6 +78,11 @@ def _anchored(name: str, system: System) -> System:
     return replace(system, flags=flags, criterion="ctx_anchored", rate_of=system.rate_of or name)
 
 
+def _reseeded(name: str, system: System) -> System:
+    """Another order of the batches and another start, which show how much is noise."""
+    return replace(system, flags=f"{system.flags} --seed 2", rate_of=system.rate_of or name)
+
+
 METHODS = {
     **_PUBLISHED_FORMS,
     "ctx_multisource-distance": _variant("ctx_multisource", _DISTANCE),
@@ -85,7 +90,8 @@ METHODS = {
 }
 SIGNALS = _with_signals("2-to-2") | _with_signals("ctx_gated")
 ANCHORED = {f"{name}.anchored": _anchored(name, system) for name, system in METHODS.items()}
-SYSTEMS = {BASE: System("", "none"), **METHODS, **SIGNALS, **ANCHORED}
+SECOND_SEEDS = {f"{name}.seed-2": _reseeded(name, system) for name, system in METHODS.items()}
+SYSTEMS = {BASE: System("", "none"), **METHODS, **SIGNALS, **ANCHORED, **SECOND_SEEDS}
 
 
 class Published(NamedTuple):

@@ -7,13 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from recorded_steps import Record, Steps
 
 from fairseq_ctx.files import write_lines
 from fairseq_ctx.recipes.training_flags import schedule
 
 LANGUAGES = ("-s", "en", "-t", "de")
-RUNNING = (*LANGUAGES, "--precision", "int8")
+DEVICE = torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU"
+PRECISION = "int8" if DEVICE == "CPU" else "float32"  # On a GPU, int8 saves no time.
+RUNNING = (*LANGUAGES, "--precision", PRECISION)
 _TRAINING = (
     "--user-dir fairseq_ctx --task document_translation --optimizer ctx_muon --clip-norm 1 "
     "--distributed-world-size 1 --disable-validation --save-interval 1000000 "
@@ -63,23 +66,19 @@ class Measuring:
             records |= {test: self._paired(trained, baseline, test) for test in paired}
         return {test: record.json() for test, record in records.items()}
 
-    def translations(self, trained: Trained, baseline: Trained, metrics: str) -> dict[str, Any]:
-        """The scores of a system's translations, with their paired tests, and their time."""
-        translation = self._translate(trained)
-        baseline_translation = self._translate(baseline)
+    def translations(self, trained: Trained, baseline: Trained, *flags: object) -> dict[str, Any]:
+        """A system's scores, with their paired tests. `flags` are those of `evaluate`."""
+        self._translate(trained)
+        self._translate(baseline)
         folders = dict.fromkeys([baseline.folder, trained.folder])
         evaluation = self.steps.run(
             trained.folder / "evaluation",
             *("fairseq-ctx", "evaluate", self.inputs / "test.tsv"),
             *(folder / "translation.txt" for folder in folders),
-            *(*LANGUAGES, "--metrics", metrics, "--json"),
+            *(*LANGUAGES, *flags, "--json"),
         )
         *_, scores = evaluation.json().get("systems", [{}])
-        return {
-            "translation_seconds": translation.seconds,
-            "baseline_translation_seconds": baseline_translation.seconds,
-            "translations": scores | {"name": trained.folder.name},
-        }
+        return {"translations": scores | {"name": trained.folder.name}}
 
     def gates(self, trained: Trained) -> Any:
         """The share that each gate gives to the context, on the validation items."""
@@ -107,11 +106,11 @@ class Measuring:
             *("--baseline", baseline.folder / f"{test}.scores"),
         )
 
-    def _translate(self, trained: Trained) -> Record:
+    def _translate(self, trained: Trained) -> None:
         """With --raw, since the pipeline's own care for consistency would hide the model's."""
         output = trained.folder / "translation.txt"
         translate = "fairseq-ctx", "translate", trained.model, self.inputs / "test.tsv"
-        return self.steps.run(output, *translate, *RUNNING, "--raw", "--beam", 4, "-o", output)
+        self.steps.run(output, *translate, *RUNNING, "--raw", "--beam", 4, "-o", output)
 
 
 def count_parameters(model: str) -> dict[str, int]:

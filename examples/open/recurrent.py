@@ -82,7 +82,7 @@ class Chapter:
         """Trains and measures a system. A dry run has no result."""
         trained, baseline = self._trained(name), self._trained(BASELINE)
         measuring = Measuring(self.out / "inputs", self.steps)
-        scores = measuring.translations(trained, baseline, "bleu,chrf")
+        scores = measuring.translations(trained, baseline, "--metrics", "bleu,chrf")
         scores |= measuring.accuracies(trained, baseline, ["contrapro"])
         if self.steps.dry_run:
             return None
