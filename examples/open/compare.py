@@ -17,6 +17,7 @@ from compared_data import write_inputs
 from compared_systems import (
     BASE,
     BASELINE,
+    DOCUMENTS,
     METHODS,
     PUBLISHED,
     SECOND_SEEDS,
@@ -66,7 +67,7 @@ class Comparison:
         if path.exists():
             return
         system = SYSTEMS[name]
-        trained, baseline = self._trained(name), self._trained(BASELINE)
+        trained, baseline = self._trained(name), self._trained(system.baseline)
         measuring = Measuring(self._inputs(), self.steps)
         scores = measuring.accuracies(trained, baseline, system.tests)
         if system.translates:
@@ -79,6 +80,7 @@ class Comparison:
         description = {
             "published": PUBLISHED[name]._asdict() if name in PUBLISHED else None,
             "base": self.base,
+            "baseline": system.baseline,
             "device": DEVICE,
             "precision": PRECISION,
             "training": trained.training and self._describe(name, trained.training),
@@ -93,20 +95,25 @@ class Comparison:
                     write_inputs(self.data, folder)
         return folder
 
-    def _data_bin(self, augmented: str = "") -> Path:
-        """The prepared sample, or the sentences that a form of `augment` makes of it."""
-        table, vocabulary = self._inputs() / "train.tsv", self.base
-        if augmented:
-            table, vocabulary = self.out / f"{augmented}.tsv", str(self._data_bin())
-            annotate = "fairseq-ctx", "annotate", vocabulary, "--workers", 1
-            self.steps.run(self.out / "annotations", *annotate)
-            augment = "fairseq-ctx", "augment", vocabulary, "--form", augmented
-            self.steps.run(table, *augment, "-o", table)
-        folder = self.out / f"{augmented or 'data'}-bin"
+    def _data_bin(self, name: str, table: Path, vocabulary: str | Path) -> Path:
+        folder = self.out / f"{name}-bin"
         splits = "--train", table, "--valid", self.data / "ende-small/valid.tsv"
         prepare = "fairseq-ctx", "prepare", *LANGUAGES, *splits, "--vocab-from", vocabulary
         self.steps.run(folder, *prepare, "--out", folder)
         return folder
+
+    def _training_data(self, system: System) -> Path:
+        """The prepared sample, whole documents, or what `augment` makes of the sample."""
+        sample = self._data_bin("data", self._inputs() / "train.tsv", self.base)
+        if system.on_whole_documents:
+            return self._data_bin("documents", self._inputs() / "documents.tsv", sample)
+        if not system.augmented:
+            return sample
+        table = self.out / f"{system.augmented}.tsv"
+        self.steps.run(self.out / "annotations", "fairseq-ctx", "annotate", sample, "--workers", 1)
+        augment = "fairseq-ctx", "augment", sample, "--form", system.augmented
+        self.steps.run(table, *augment, "-o", table)
+        return self._data_bin(system.augmented, table, sample)
 
     def _trained(self, name: str) -> Trained:
         if name == BASE:
@@ -115,7 +122,8 @@ class Comparison:
         rate = self._rate(system.rate_of or name)["rate"]
         if system.augmented:  # The thesis goes on briefly, at a far lower rate.
             return self._train(system, self.out / name, rate / 10, self._short_run)
-        return self._train(system, self.out / name, rate, self.updates)
+        updates = 4 * self.updates if system.on_whole_documents else self.updates
+        return self._train(system, self.out / name, rate, updates)
 
     @property
     def _short_run(self) -> int:
@@ -130,7 +138,7 @@ class Comparison:
             flags += ["--init-from", start, "--domain-weights", "context=0"]
         else:
             flags += ["--init-from", self.base]
-        data_bin = self._data_bin(system.augmented)
+        data_bin = self._training_data(system)
         return train(self.steps, data_bin, folder, flags, rate=rate, updates=updates)
 
     def _rate(self, name: str) -> dict[str, Any]:
@@ -195,6 +203,7 @@ GROUPS = {
     "methods": lambda _: [*METHODS, BASE],
     "anchored": best_anchored,
     "signals": lambda _: list(SIGNALS),
+    "documents": lambda _: list(DOCUMENTS),
     "seeds": lambda _: list(SECOND_SEEDS),
 }
 

@@ -16,6 +16,7 @@ from fairseq_ctx.files import atomic_folder
 UNSEEN_DOMAIN = "ted"
 # The sentences that each domain gives in whole documents.
 IN_WHOLE_DOCUMENTS = {"subtitles": 1000, "chat": 1000, "europarl": 1000, "news": 1000}
+IN_LONGER_TRAINING = dict.fromkeys(IN_WHOLE_DOCUMENTS, 12_000)
 LONGEST_LEAD = 3  # Sentences before the pronoun of an excerpt.
 LONGEST_SENTENCE = 30  # Words, in an excerpt. A long sentence mostly holds its own antecedent.
 
@@ -41,6 +42,18 @@ def sample(table: Path) -> list[Document]:
     return [*whole, *with_other, *with_es[: len(with_other) // 2]]
 
 
+def whole_documents(table: Path) -> Iterator[Document]:
+    """About as many sentences of each known domain, as they stand."""
+    documents = list(read_table(table))
+    random.Random(1).shuffle(documents)
+    missing = dict(IN_LONGER_TRAINING)
+    for document in documents:
+        domain = document.sentences[0].domain
+        if missing.get(domain, 0) > 0:
+            missing[domain] -= len(document.sentences)
+            yield document
+
+
 def _excerpts(document: Document, rng: random.Random) -> Iterator[tuple[str, Document]]:
     """Each German pronoun for an *it*, with its sentence and a few before. None overlap."""
     unused = 0  # The first sentence that no excerpt has.
@@ -62,6 +75,7 @@ def _pronoun(sentence: Sentence) -> str | None:
 def write_inputs(data: Path, out: Path) -> None:
     with atomic_folder(out) as folder:
         write_table(folder / "train.tsv", sample(data / "open/ende/train.tsv.gz"))
+        write_table(folder / "documents.tsv", whole_documents(data / "open/ende/train.tsv.gz"))
         shutil.copyfile(data / "ende-small/test.tsv", folder / "test.tsv")
         write_sets(data / "open/ende", folder)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 BASE = "base"  # The model that all start from, which is measured as it is.
-BASELINE = "ctx_sentence"  # Every paired test is against this one.
+BASELINE = "ctx_sentence"
 
 _LORA = "--lora-rank 8"  # Where a paper trains all of the base's weights.
 _DISTANCE = "--context-distance learned"
@@ -22,6 +22,8 @@ class System:
     rate_of: str = ""  # Another system, whose rate it takes in place of tries of its own.
     augmented: str = ""  # A form of `augment`. It then goes on from the system `rate_of`.
     translates: bool = True
+    on_whole_documents: bool = False  # In place of the sample, and for four times as long.
+    baseline: str = BASELINE  # The system that its paired tests are against.
 
     def flags_for(self, updates: int) -> str:
         return self.flags.format(half=updates // 2)
@@ -80,7 +82,15 @@ def _anchored(name: str, system: System) -> System:
 
 def _reseeded(name: str, system: System) -> System:
     """Another order of the batches and another start, which show how much is noise."""
-    return replace(system, flags=f"{system.flags} --seed 2", rate_of=system.rate_of or name)
+    flags = f"{system.flags} --seed 2"
+    return replace(
+        system, flags=flags, rate_of=system.rate_of or name, translates=False, has_gates=False
+    )
+
+
+def _on_whole_documents(name: str, baseline: str, flags: str = "") -> System:
+    """The sample's excerpts are too short to have a topic, or to repeat many words."""
+    return replace(_variant(name, flags), on_whole_documents=True, baseline=baseline)
 
 
 METHODS = {
@@ -91,7 +101,14 @@ METHODS = {
 SIGNALS = _with_signals("2-to-2") | _with_signals("ctx_gated")
 ANCHORED = {f"{name}.anchored": _anchored(name, system) for name, system in METHODS.items()}
 SECOND_SEEDS = {f"{name}.seed-2": _reseeded(name, system) for name, system in METHODS.items()}
-SYSTEMS = {BASE: System("", "none"), **METHODS, **SIGNALS, **ANCHORED, **SECOND_SEEDS}
+DOCUMENTS = {
+    "ctx_sentence.documents": _on_whole_documents(BASELINE, "ctx_sentence.documents"),
+    "ctx_domemb.documents": _on_whole_documents("ctx_domemb", "ctx_sentence.documents"),
+    "ctx_pool.documents": _on_whole_documents("ctx_pool", "ctx_sentence.documents"),
+    "ctx_cache.documents": _on_whole_documents("ctx_cache", BASE),
+    "ctx_cache-100.documents": _on_whole_documents("ctx_cache", BASE, "--cache-size 100"),
+}
+SYSTEMS = {BASE: System("", "none"), **METHODS, **SIGNALS, **ANCHORED, **SECOND_SEEDS, **DOCUMENTS}
 
 
 class Published(NamedTuple):

@@ -17,6 +17,8 @@ LANGUAGES = ("-s", "en", "-t", "de")
 DEVICE = torch.cuda.get_device_name() if torch.cuda.is_available() else "CPU"
 PRECISION = "int8" if DEVICE == "CPU" else "float32"  # On a GPU, int8 saves no time.
 RUNNING = (*LANGUAGES, "--precision", PRECISION)
+# Processes that share a GPU wait for each other at every step of search, so they take few steps.
+_SEARCH = ("--beam", 4) if DEVICE == "CPU" else ("--beam", 4, "--max-tokens", 16_000)
 _TRAINING = (
     "--user-dir fairseq_ctx --task document_translation --optimizer ctx_muon --clip-norm 1 "
     "--distributed-world-size 1 --disable-validation --save-interval 1000000 "
@@ -110,7 +112,7 @@ class Measuring:
         """With --raw, since the pipeline's own care for consistency would hide the model's."""
         output = trained.folder / "translation.txt"
         translate = "fairseq-ctx", "translate", trained.model, self.inputs / "test.tsv"
-        self.steps.run(output, *translate, *RUNNING, "--raw", "--beam", 4, "-o", output)
+        self.steps.run(output, *translate, *RUNNING, "--raw", *_SEARCH, "-o", output)
 
 
 def count_parameters(model: str) -> dict[str, int]:
