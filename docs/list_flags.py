@@ -10,6 +10,7 @@ from fairseq.models.transformer import TransformerModel
 from fairseq.tasks.translation import TranslationConfig
 
 from fairseq_ctx.cli.main import build_parser
+from fairseq_ctx.criterions.anchored import AnchoredConfig
 from fairseq_ctx.criterions.ranking import RankingConfig
 from fairseq_ctx.models.base import ContextModel
 from fairseq_ctx.optim.muon import MuonConfig
@@ -96,6 +97,7 @@ def page() -> str:
             "--criterion ctx_cross_entropy|ctx_ranking",
             flags_of(RankingConfig()).values(),
         ),
+        section("--criterion ctx_anchored", flags_of(AnchoredConfig()).values()),
         section("--optimizer ctx_muon", flags_of(MuonConfig()).values()),
         section("--lr-scheduler ctx_plateau", flags_of(PlateauConfig()).values()),
     ]

@@ -6,8 +6,8 @@ A checkpoint is kept as a description: its configuration, the names and shapes o
 the scores that it gives when `rebuild` fills those with fixed numbers. `adapter_samples.py` keeps
 an adapter, its base and its exports in the same way.
 
-A release also needs a `flags.txt`, which this script does not write. Start from the last release's,
-and add the flags that are new in docs/flags.md.
+A release also needs a `flags.txt`, which this script does not write. It lists the flags and choices
+that are new in docs/flags.md.
 """
 
 import json
@@ -22,7 +22,7 @@ import torch
 from harness import ARCHITECTURES, ROOT, ctx, prepare, train
 from released.adapter_samples import record_adapter
 from released.described import ITEM, fixed_weights, shapes_of, tuples, write_json
-from released.run_samples import record_run
+from released.run_samples import record_run, write_verdict
 
 import fairseq_ctx
 from fairseq_ctx.models.base import architectures
@@ -97,6 +97,7 @@ def record(release, scratch):
     record_adapter(release, Path(scratch))
     record_run(release / "finetuned")
     record_history(release)
+    write_verdict(release / "verdict.json", Path(scratch))
     common = {}
     for arch in ARCHITECTURES:
         flags = f"--arch {arch} --max-update 1 --encoder-embed-dim 8 --encoder-ffn-embed-dim 8"

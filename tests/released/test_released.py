@@ -9,7 +9,7 @@ from harness import ctx, write
 from released.adapter_samples import ADDED, rebuild_adapter, rebuild_base, rebuild_checkpoint
 from released.described import ITEM
 from released.record import BASE, MOSES, TABLE, TURNS, rebuild, with_vocabulary
-from released.run_samples import CONTRASTS, MODEL, contrasts_step, steps_in
+from released.run_samples import CONTRASTS, MODEL, contrasts_step, steps_in, write_verdict
 
 import fairseq_ctx
 from fairseq_ctx.checkpoints.finetuned_folder import model_in
@@ -27,6 +27,13 @@ SINCE_ADAPTERS = [release for release in RELEASES if release.name != "0.1.0"]
 
 def read_json(path):
     return json.loads(path.read_bytes())
+
+
+def fields_of(value, path=()):
+    """The path and the type of each value in nested objects."""
+    if not isinstance(value, dict):
+        return {(path, type(value))}
+    return {field for key, inner in value.items() for field in fields_of(inner, (*path, key))}
 
 
 def test_this_version_is_among_them():
@@ -128,6 +135,13 @@ class TestSinceAdapters:
         steps.check_files([])
         assert contrasts_step(steps, lambda: "done again") == len(CONTRASTS)
         assert read_contrasts(folder / "contrasts.json") == CONTRASTS
+
+    def test_a_verdict_still_has_every_field_that_it_had(self, release, tmp_path):
+        """Users' programs read this file, so it may gain fields, but lose or retype none."""
+        write_verdict(tmp_path / "verdict.json", tmp_path)
+        kept, written = (read_json(folder / "verdict.json") for folder in (release, tmp_path))
+        assert fields_of(kept) <= fields_of(written)
+        assert written["verdict"] == kept["verdict"] == "helped"
 
     def test_the_moses_steps_open(self, release):
         for language, moses in MOSES.items():
