@@ -19,6 +19,7 @@ from compared_systems import (
     BASELINE,
     DOCUMENTS,
     METHODS,
+    OTHER_FORMS,
     PUBLISHED,
     SECOND_SEEDS,
     SIGNALS,
@@ -200,7 +201,7 @@ def best_anchored(results: Path) -> list[str]:
 
 
 GROUPS = {
-    "methods": lambda _: [*METHODS, BASE],
+    "methods": lambda _: [*METHODS, *OTHER_FORMS, BASE],
     "anchored": best_anchored,
     "signals": lambda _: list(SIGNALS),
     "documents": lambda _: list(DOCUMENTS),

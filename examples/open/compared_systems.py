@@ -59,6 +59,11 @@ def _variant(name: str, flags: str) -> System:
     return replace(system, flags=f"{system.flags} {flags}".strip(), rate_of=name)
 
 
+def _other_form(name: str, architecture: str) -> System:
+    """A close relative of a method, at the same rate."""
+    return replace(_variant(name, ""), flags=f"--arch {architecture} {_LORA}")
+
+
 def _with_signals(name: str) -> dict[str, System]:
     """The thesis's signals: an upper bound, the curriculum, and augmentation with its control.
 
@@ -98,6 +103,10 @@ METHODS = {
     "ctx_multisource-distance": _variant("ctx_multisource", _DISTANCE),
     "ctx_docstar-distance": _variant("ctx_docstar", _DISTANCE),
 }
+OTHER_FORMS = {
+    "ctx_gated_wmt18": _other_form("ctx_gated", "ctx_gated_wmt18"),
+    "ctx_joint_big": _other_form("ctx_joint", "ctx_joint_big"),
+}
 SIGNALS = _with_signals("2-to-2") | _with_signals("ctx_gated")
 ANCHORED = {f"{name}.anchored": _anchored(name, system) for name, system in METHODS.items()}
 SECOND_SEEDS = {f"{name}.seed-2": _reseeded(name, system) for name, system in METHODS.items()}
@@ -108,7 +117,15 @@ DOCUMENTS = {
     "ctx_cache.documents": _on_whole_documents("ctx_cache", BASE),
     "ctx_cache-100.documents": _on_whole_documents("ctx_cache", BASE, "--cache-size 100"),
 }
-SYSTEMS = {BASE: System("", "none"), **METHODS, **SIGNALS, **ANCHORED, **SECOND_SEEDS, **DOCUMENTS}
+SYSTEMS = {
+    BASE: System("", "none"),
+    **METHODS,
+    **OTHER_FORMS,
+    **SIGNALS,
+    **ANCHORED,
+    **DOCUMENTS,
+    **SECOND_SEEDS,
+}
 
 
 class Published(NamedTuple):

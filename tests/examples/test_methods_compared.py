@@ -76,7 +76,7 @@ def test_every_command_of_the_small_size_parses(tmp_path):
     assert result.status == 0, result.err
     commands = list(map(shlex.split, result.out.splitlines()))
     trainings = [words[1:] for words in commands if words[0] == "fairseq-train"]
-    assert len(trainings) == 10 * 3 + 2  # Each method has two tries. Two more take another's rate.
+    assert len(trainings) == 10 * 3 + 4  # Each method has two tries. Four take another's rate.
     for arguments in trainings[2:30:3] + trainings[30:]:
         options.parse_args_and_arch(options.get_training_parser(), arguments)
     for _, *arguments in (words for words in commands if words[0] == "fairseq-ctx"):
