@@ -43,11 +43,14 @@ def read_benchmark(name: str) -> Any:
     return json.loads((BENCHMARKS / f"{name}.json").read_text(encoding="utf-8"))
 
 
-def read_bleu(name: str) -> dict[str, tuple[str, ...]]:
-    """Each system's BLEU, interval and p, from a table that `fairseq-ctx evaluate` has printed."""
-    table = (RESULTS / f"{name}.txt").read_text(encoding="utf-8").split("\n\n")[0]
-    rows = re.findall(r"^(\S+) +([\d.]+) +([\d.]+-[\d.]+) *(\S*)$", table, re.MULTILINE)
-    return {system: tuple(cells) for system, *cells in rows}
+def read_printed(path: str) -> dict[str, list[str]]:
+    """The cells after each row's name, in the tables that a command of `fairseq-ctx` has printed.
+
+    `path` is within examples/. Of two rows with one name, the first counts.
+    """
+    lines = (DOCS.parent / "examples" / path).read_text(encoding="utf-8").splitlines()
+    rows = [re.split(r" {2,}", line.replace("%", "")) for line in reversed(lines)]
+    return {name: cells for name, *cells in rows if name and cells}
 
 
 def matching(results: dict[str, Any], pattern: str) -> list[Any]:
@@ -73,7 +76,7 @@ def page(name: str = "results") -> str:
         read=read,
         read_pretrained=read_pretrained,
         read_models=read_models,
-        read_bleu=read_bleu,
+        read_printed=read_printed,
         read_benchmark=read_benchmark,
     )
 
