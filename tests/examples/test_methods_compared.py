@@ -117,6 +117,17 @@ def test_the_signals_take_the_rate_of_their_method(compare, tmp_path):
 
 
 @pytest.mark.slow
+def test_whole_documents_train_for_longer_and_face_their_own_baseline(compare, tmp_path):
+    commands = compare("--updates 2 --no-tries --systems ctx_pool.documents")
+    trainings = [words for words in commands if words[0] == "fairseq-train"]
+    assert [words[1] for words in trainings] == [str(tmp_path / "out/documents-bin")] * 2
+    result = result_of("ctx_pool.documents", tmp_path)
+    assert (result["baseline"], result["training"]["updates"]) == ("ctx_sentence.documents", 8)
+    documents = read_table(tmp_path / "out/inputs/documents.tsv")
+    assert {document.sentences[0].domain for document in documents} == {"subtitles"}
+
+
+@pytest.mark.slow
 def test_every_recurrent_row_goes_on_from_one_model(script, tmp_path, monkeypatch):
     recurrent = import_module("recurrent")
     monkeypatch.setattr(recurrent, "PIECES", 150)
