@@ -23,7 +23,8 @@ def main(table: Path, models: list[str], beam: int, precision: str, every: int) 
     parameters = {}
     for name, model in built.items():
         parameters[name] = sum(weight.numel() for weight in model.parameters())
-        model.to(DEVICE).eval().fix_weights(precision)
+        if precision != "float32":
+            model.to(DEVICE).eval().fix_weights(precision)
     vocabulary = next(iter(built.values())).vocabulary
     documents = EncodedDocuments.of_texts(list(read_table(table))[::every], vocabulary)
     seconds = in_turns(partial(decode, beam=beam), built, documents)

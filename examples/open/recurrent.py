@@ -14,7 +14,9 @@ from typing import Any
 
 from compared_data import write_sets
 from measured_systems import (
+    DEVICE,
     LANGUAGES,
+    PRECISION,
     Measuring,
     Trained,
     add_shared_arguments,
@@ -92,6 +94,8 @@ class Chapter:
             "row": row.number,
             "published_bleu": row.published_bleu,
             "flags": row.flags,
+            "device": DEVICE,
+            "precision": PRECISION,
             "updates": self.updates,
             "training_seconds": {part: done.seconds for part, done in trainings.items() if done},
             **count_parameters(trained.model),
