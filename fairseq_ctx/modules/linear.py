@@ -34,7 +34,9 @@ class LowRankUpdate(nn.Module):
     def forward(self, x: Tensor, output: Tensor) -> Tensor:
         """Adds x ΔWᵀ to `output`, in place. They are (tokens, inputs) and (tokens, outputs)."""
         narrow = x @ self.down.T
-        return output.addmm_(narrow.to(output.dtype), (self.gain * self.up).T.to(output.dtype))
+        # The gradient takes this layout. In the other, its product is far slower on some CPUs.
+        widening = (self.gain * self.up).T.contiguous()
+        return output.addmm_(narrow.to(output.dtype), widening.to(output.dtype))
 
 
 class Linear(nn.Linear):
