@@ -19,9 +19,18 @@ _CACHED_KERNELS = 64  # Enough for the shapes of one update, which all layers sh
 @functools.cache
 def cpu_has_bf16() -> bool:
     """Whether the processor has bf16 instructions. Emulated bf16 is slower than float32."""
+    return _any_probe("_is_avx512_bf16_supported", "_is_amx_tile_supported")
+
+
+def cpu_has_vnni() -> bool:
+    """Whether the processor has AVX-512 VNNI, which multiplies and adds integers in one step."""
+    return _any_probe("_is_vnni_supported")
+
+
+def _any_probe(*probes: str) -> bool:
+    """These functions of PyTorch are private, so a version may lack one."""
     import torch
 
-    probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
     return any(getattr(torch.cpu, probe)() for probe in probes if hasattr(torch.cpu, probe))
 
 

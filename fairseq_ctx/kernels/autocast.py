@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from fairseq_ctx.compat.processor import cpu_has_bf16
+from fairseq_ctx.compat.processor import cpu_has_bf16, cpu_has_vnni
 from fairseq_ctx.errors import InputError
 from fairseq_ctx.kernels import int16, library
 
@@ -30,9 +30,9 @@ def choose_precision(requested: str, weight: Tensor) -> str:
         return "off"  # On a GPU, --fp16 and --amp decide.
     if cpu_has_bf16():
         return "bf16"
-    # AVX-512 multiplies as many floats at once as AVX2 does 16-bit integers.
-    only_avx2 = torch.backends.cpu.get_cpu_capability() == "AVX2"
-    return "int16" if only_avx2 and library.available() else "off"
+    # Without VNNI, AVX-512 multiplies as many floats at once as our kernel does integers.
+    is_faster = torch.backends.cpu.get_cpu_capability() == "AVX2" or cpu_has_vnni()
+    return "int16" if is_faster and library.available() else "off"
 
 
 @contextmanager

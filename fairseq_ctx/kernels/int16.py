@@ -1,4 +1,4 @@
-"""Matrix products through the C kernels, for processors with AVX2 and no bf16."""
+"""Matrix products through the C kernels, for processors with AVX2 or VNNI, and no bf16."""
 
 import torch
 from torch import Tensor

@@ -1,6 +1,52 @@
 /* C = A B for float32 matrices, multiplied as 16-bit integers. */
 #include "int16.h"
 
+#define WIDE_PANELS 4 /* With AVX-512, a tile of C lives in 24 of the 32 registers. */
+#define WIDE_COLS (WIDE_PANELS * TILE_COLS)
+#define EACH_WIDE_CELL                                           \
+    _Pragma("GCC unroll 6") for (int i = 0; i < TILE_ROWS; i++)  \
+        _Pragma("GCC unroll 4") for (int panel = 0; panel < WIDE_PANELS; panel++)
+
+/* With AVX-512 VNNI, one instruction multiplies a pair of a whole panel, and adds the products.
+ * In assembly, because GCC copies and spills the sums around the intrinsic. */
+WITH_VNNI static void multiply_wide(const int32_t *a, int by_row, const Panel *b, int64_t pairs,
+                                    const char *ahead, __m512i result[TILE_ROWS][WIDE_PANELS]) {
+    const int64_t row_step = by_row ? PAIRS : 1, pair_step = by_row ? 1 : BLOCK_ROWS;
+    __m512i sums[TILE_ROWS][WIDE_PANELS];
+    EACH_WIDE_CELL sums[i][panel] = _mm512_setzero_si512();
+    for (int64_t p = 0; p < pairs; p++) {
+        __builtin_prefetch(ahead + 32 * p, 0, 2);
+        EACH_WIDE_CELL __asm__("vpdpwssd %[a], %[b], %[s]"
+                               : [s] "+v"(sums[i][panel])
+                               : [a] "v"(_mm512_set1_epi32(a[i * row_step + p * pair_step])),
+                                 [b] "v"(_mm512_load_si512(b[panel].pairs[p])));
+    }
+    EACH_WIDE_CELL result[i][panel] = sums[i][panel];
+}
+
+/* c = start + the rounded rows times WIDE_PANELS whole panels. Meanwhile, each tile of rows
+ * fetches a part of the next panels. */
+WITH_VNNI static void multiply_wide_columns(const int32_t *rounded, const float *scales, int by_row,
+                                            int64_t rows, int64_t pairs, const Panel *panels,
+                                            const float *start, int64_t start_stride, float *c,
+                                            int64_t c_stride) {
+    for (int64_t row = 0; row < rows; row += TILE_ROWS) {
+        const char *ahead = (const char *)(panels + WIDE_PANELS) + row / TILE_ROWS * 32 * PAIRS;
+        __m512i sums[TILE_ROWS][WIDE_PANELS];
+        EACH_WIDE_CELL __builtin_prefetch(c + (row + i) * c_stride + panel * TILE_COLS, 1);
+        multiply_wide(rounded + row * (by_row ? PAIRS : 1), by_row, panels, pairs, ahead, sums);
+        for (int64_t i = row; i < MIN(row + TILE_ROWS, rows); i++)
+            for (int panel = 0; panel < WIDE_PANELS; panel++) {
+                int64_t j = panel * TILE_COLS;
+                __m512 value = _mm512_fmadd_ps(
+                    _mm512_cvtepi32_ps(sums[i - row][panel]) * scales[i],
+                    _mm512_load_ps(panels[panel].scales),
+                    start ? _mm512_loadu_ps(start + i * start_stride + j) : _mm512_setzero_ps());
+                _mm512_storeu_ps(c + i * c_stride + j, value);
+            }
+    }
+}
+
 /* c = start + one run of up to BLOCK_ROWS rows of A times its panels. `start` may be NULL. */
 static void multiply_block(Lines a, int64_t rows, int64_t depth, const Panel *panels, int64_t n,
                            const float *start, int64_t start_stride, float *c) {
@@ -12,7 +58,12 @@ static void multiply_block(Lines a, int64_t rows, int64_t depth, const Panel *pa
             scales[i] = round_along(from(a, i, 0).data, depth, rounded + i * PAIRS);
     else round_across(a, rows, depth, BLOCK_ROWS, rounded, scales);
 
-    for (int64_t col = 0; col < n; col += TILE_COLS, panels++)
+    int64_t col = 0;
+    if (__builtin_cpu_supports("avx512vnni"))
+        for (; col + WIDE_COLS <= n; col += WIDE_COLS, panels += WIDE_PANELS)
+            multiply_wide_columns(rounded, scales, by_row, rows, (depth + 1) / 2, panels,
+                                  start ? start + col : NULL, start_stride, c + col, n);
+    for (; col < n; col += TILE_COLS, panels++)
         for (int64_t row = 0; row < rows; row += TILE_ROWS) {
             __m256i sums[TILE_ROWS][2];
             for (int i = 0; i < TILE_ROWS; i++) __builtin_prefetch(c + (row + i) * n + col, 1);
@@ -20,11 +71,11 @@ static void multiply_block(Lines a, int64_t rows, int64_t depth, const Panel *pa
             for (int64_t i = row; i < MIN(row + TILE_ROWS, rows); i++)
                 for (int half = 0; half < 2; half++) {
                     int64_t j = col + 8 * half;
-                    __m256 value = _mm256_cvtepi32_ps(sums[i - row][half]) * scales[i] *
-                                   _mm256_loadu_ps(panels->scales + 8 * half);
-                    if (start) value += load(start + i * start_stride + j, n - j);
-                    if (n - j >= 8) _mm256_storeu_ps(c + i * n + j, value);
-                    else _mm256_maskstore_ps(c + i * n + j, first_lanes(n - j), value);
+                    __m256 value = _mm256_fmadd_ps(
+                        _mm256_cvtepi32_ps(sums[i - row][half]) * scales[i],
+                        _mm256_loadu_ps(panels->scales + 8 * half),
+                        start ? load(start + i * start_stride + j, n - j) : _mm256_setzero_ps());
+                    store(c + i * n + j, n - j, value);
                 }
         }
 }

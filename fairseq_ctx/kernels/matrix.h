@@ -72,10 +72,7 @@ INLINE void store_group(const Product *product, int64_t row, int64_t output, con
     default: tile(TILE_ROWS, __VA_ARGS__);    \
     }
 
-/* For functions that run only where the processor has these instructions. Their tile has `rows`
- * rows i of each panel of a group. */
-#define WITH_AVX512 __attribute__((target("avx512f")))
-#define WITH_VNNI __attribute__((target("avx512f,avx512vnni")))
+/* With AVX-512, a tile has `rows` rows i of each panel of a group. */
 #define EACH_WIDE_CELL                                         \
     _Pragma("GCC unroll 6") for (int i = 0; i < rows; i++)     \
         _Pragma("GCC unroll 4") for (int panel = 0; panel < GROUP / PANEL; panel++)

@@ -10,6 +10,10 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PARTS(size, part) (((size) + (part) - 1) / (part)) /* How many parts cover a size. */
 
+/* For functions that run only where the processor has these instructions. */
+#define WITH_AVX512 __attribute__((target("avx512f")))
+#define WITH_VNNI __attribute__((target("avx512f,avx512vnni")))
+
 enum { FINE, OUT_OF_MEMORY, NOT_FINITE }; /* What a kernel returns, if it can fail. */
 
 /* Memory that starts on a cache line, or NULL. glibc's aligned_alloc splits off a splinter on each

@@ -3,6 +3,7 @@ import itertools
 import pytest
 import torch
 
+from fairseq_ctx.compat.processor import cpu_has_vnni
 from fairseq_ctx.kernels import autocast, int16, library
 
 needs_kernel = pytest.mark.skipif(
@@ -30,6 +31,18 @@ def test_products_are_close_in_every_layout(shape, threads, monkeypatch):
         assert error(int16.matmul(a, b), a @ b) < 1e-3
         assert error(int16.matmul(a, b, bias=bias), a @ b + bias) < 1e-3
         assert error(int16.matmul(a, b, into=start.clone()), a @ b + start) < 1e-3
+
+
+@needs_kernel
+@pytest.mark.skipif(not cpu_has_vnni(), reason="needs a processor with AVX-512 VNNI")
+def test_the_wide_kernel_gives_the_bits_of_the_narrow_one():
+    """It takes 64 columns at a time, so a narrower matrix goes through the kernel for AVX2."""
+    torch.manual_seed(1)
+    b, bias = torch.randn(601, 150), torch.randn(150)
+    for a in (torch.randn(55, 601), torch.randn(601, 55).T):
+        parts = zip(b.split(32, dim=1), bias.split(32), strict=True)
+        narrow = torch.cat([int16.matmul(a, columns, bias=part) for columns, part in parts], dim=1)
+        assert torch.equal(int16.matmul(a, b, bias=bias), narrow)
 
 
 @needs_kernel
@@ -80,16 +93,18 @@ def test_feed_forward_block_has_close_gradients(active):
 
 
 @pytest.mark.parametrize(
-    ("bf16", "vectors", "built", "expected"),
+    ("extensions", "vectors", "built", "expected"),
     [
-        (True, "AVX512", True, "bf16"),
-        (False, "AVX512", True, "off"),
-        (False, "AVX2", True, "int16"),
-        (False, "AVX2", False, "off"),
+        ("bf16 vnni", "AVX512", True, "bf16"),
+        ("vnni", "AVX512", True, "int16"),
+        ("", "AVX512", True, "off"),
+        ("", "AVX2", True, "int16"),
+        ("", "AVX2", False, "off"),
     ],
 )
-def test_auto_follows_the_processor(bf16, vectors, built, expected, monkeypatch):
-    monkeypatch.setattr(autocast, "cpu_has_bf16", lambda: bf16)
+def test_auto_follows_the_processor(extensions, vectors, built, expected, monkeypatch):
+    monkeypatch.setattr(autocast, "cpu_has_bf16", lambda: "bf16" in extensions)
+    monkeypatch.setattr(autocast, "cpu_has_vnni", lambda: "vnni" in extensions)
     monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
     monkeypatch.setattr(library, "available", lambda: built)
     assert autocast.choose_precision("auto", torch.ones(1)) == expected
