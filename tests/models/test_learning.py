@@ -95,8 +95,11 @@ def test_variants_learn_too(riddle, flags, riddles, solver):
 
 
 def test_doc_star_learns_from_a_sentence_beyond_any_batch(riddles, solver):
-    """A batch has five sentences, and the clue lies at least five before the question."""
-    model = solver("topic", "--arch ctx_docstar --batch-size 5 --update-freq 4")
+    """A batch has five sentences, and the clue lies at least five before the question.
+
+    At the usual rate, batches this small are so noisy that training can stay on its plateau.
+    """
+    model = solver("topic", "--arch ctx_docstar --batch-size 5 --update-freq 4 --lr 0.002")
     assert accuracy(riddles / "topic.jsonl", model) >= 0.95
 
 
