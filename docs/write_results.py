@@ -19,11 +19,9 @@ PAGES = ("results", "performance")
 # Where a system's label stands in the plot: its offset in points, and its alignment.
 LEFT = (-7, -3), "right"
 RIGHT = (7, -3), "left"
-ABOVE = (0, 24), "center"
-LABELS = dict.fromkeys(
-    ("ctx_sentence", "ctx_gated", "2-to-2", "ctx_multisource", "ctx_cache"), LEFT
-)
-LABELS["ctx_pool"] = ABOVE
+ABOVE = (0, 16), "center"
+LABELS = dict.fromkeys(("ctx_sentence", "2-to-2.anchored", "ctx_docstar-distance"), LEFT)
+LABELS |= dict.fromkeys(("ctx_domemb", "ctx_pool"), ABOVE)
 
 
 def read(name: str) -> Any:
@@ -37,6 +35,12 @@ def read_pretrained(name: str) -> Any:
 def read_models() -> dict[str, Any]:
     """The results of each base and adapter."""
     return {name: read_pretrained(name) for name in MODELS}
+
+
+def read_methods() -> dict[str, Any]:
+    """The result of each system that compare.py has measured."""
+    paths = sorted((PRETRAINED_RESULTS / "methods").glob("*.json"))
+    return {path.stem: read_pretrained(f"methods/{path.stem}") for path in paths}
 
 
 def read_benchmark(name: str) -> Any:
@@ -76,38 +80,41 @@ def page(name: str = "results") -> str:
         read=read,
         read_pretrained=read_pretrained,
         read_models=read_models,
+        read_methods=read_methods,
         read_printed=read_printed,
         read_benchmark=read_benchmark,
     )
 
 
-def plot(systems: dict[str, Any]) -> Figure:
-    """Accuracy with its interval, and in a long history, against decoding time."""
-    timed = {name: system for name, system in systems.items() if "seconds" in system}
+def plot(results: dict[str, Any], timed: dict[str, Any]) -> Figure:
+    """Accuracy on ContraPro, with its interval and its control, against the time of search."""
     seconds = np.array([system["seconds"] for system in timed.values()])
     times = seconds / timed["ctx_sentence"]["seconds"]
-    tallies = [system["pronouns"] for system in timed.values()]
-    long_tallies = [system.get("pronouns_long", system["pronouns"]) for system in timed.values()]
-    short = 100 * np.array([tally["accuracy"] for tally in tallies])
-    long = 100 * np.array([tally["accuracy"] for tally in long_tallies])
-    spread = abs(100 * np.array([tally["interval"] for tally in tallies]).T - short)
+    tallies = [results[name]["contrapro"] for name in timed]
+    controls = [results[name].get("contrapro.shuffled", {"accuracy": np.nan}) for name in timed]
+    true = 100 * np.array([tally["accuracy"] for tally in tallies])
+    shuffled = 100 * np.array([tally["accuracy"] for tally in controls])
+    spread = abs(100 * np.array([tally["interval"] for tally in tallies]).T - true)
 
     figure = Figure((7.2, 4), layout="constrained")
     axes = figure.subplots()
-    axes.vlines(times, long, short, colors="0.7", linestyles=":")
-    axes.errorbar(times, short, spread, fmt="o", label="one sentence of context, with its interval")
-    axes.plot(times, long, "x", color="C1", zorder=3, label="long history")
-    for name, time, accuracy in zip(timed, times, short, strict=True):
+    axes.vlines(times, shuffled, true, colors="0.7", linestyles=":")
+    axes.errorbar(times, true, spread, fmt="o", label="true context, with its interval")
+    axes.plot(times, shuffled, "x", color="C1", zorder=3, label="shuffled context")
+    for name, time, accuracy in zip(timed, times, true, strict=True):
         offset, side = LABELS.get(name, RIGHT)
         axes.annotate(name, (time, accuracy), offset, textcoords="offset points", size=9, ha=side)
-    axes.set(xlabel="decoding time, over that of ctx_sentence", ylabel="pronoun accuracy, %")
+    axes.set(xlabel="time of search, over that of ctx_sentence", ylabel="ContraPro, %")
+    axes.set_xscale("log")
+    axes.set_xticks([1, 2, 4, 8], ["1", "2", "4", "8"])
+    axes.minorticks_off()
     axes.margins(x=0.2)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper left")
+    axes.legend(frameon=False, loc="upper right")
     return figure
 
 
 if __name__ == "__main__":
     for page_name in PAGES:
         (DOCS / f"{page_name}.md").write_text(page(page_name), encoding="utf-8")
-    plot(read("comparison")["systems"]).savefig(DOCS / "results.png", dpi=130)
+    plot(read_methods(), read_benchmark("methods")["models"]).savefig(DOCS / "results.png", dpi=130)
