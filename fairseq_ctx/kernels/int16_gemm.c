@@ -3,9 +3,7 @@
 
 #define WIDE_PANELS 4 /* With AVX-512, a tile of C lives in 24 of the 32 registers. */
 #define WIDE_COLS (WIDE_PANELS * TILE_COLS)
-#define EACH_WIDE_CELL                                           \
-    _Pragma("GCC unroll 6") for (int i = 0; i < TILE_ROWS; i++)  \
-        _Pragma("GCC unroll 4") for (int panel = 0; panel < WIDE_PANELS; panel++)
+#define EACH_WIDE_CELL EACH_CELL(TILE_ROWS, WIDE_PANELS)
 
 /* With AVX-512 VNNI, one instruction multiplies a pair of a whole panel, and adds the products.
  * In assembly, because GCC copies and spills the sums around the intrinsic. */

@@ -73,8 +73,6 @@ INLINE void store_group(const Product *product, int64_t row, int64_t output, con
     }
 
 /* With AVX-512, a tile has `rows` rows i of each panel of a group. */
-#define EACH_WIDE_CELL                                         \
-    _Pragma("GCC unroll 6") for (int i = 0; i < rows; i++)     \
-        _Pragma("GCC unroll 4") for (int panel = 0; panel < GROUP / PANEL; panel++)
+#define EACH_WIDE_CELL EACH_CELL(rows, GROUP / PANEL)
 
 int apply_matrix(const Matrix *matrix, int64_t rows, const float *x, float *out, int64_t threads);

@@ -14,6 +14,11 @@
 #define WITH_AVX512 __attribute__((target("avx512f")))
 #define WITH_VNNI __attribute__((target("avx512f,avx512vnni")))
 
+/* Their loop over a tile: each row i of each panel. It is unrolled, so sums stay in registers. */
+#define EACH_CELL(rows, panels)                              \
+    _Pragma("GCC unroll 6") for (int i = 0; i < (rows); i++) \
+        _Pragma("GCC unroll 4") for (int panel = 0; panel < (panels); panel++)
+
 enum { FINE, OUT_OF_MEMORY, NOT_FINITE }; /* What a kernel returns, if it can fail. */
 
 /* Memory that starts on a cache line, or NULL. glibc's aligned_alloc splits off a splinter on each
