@@ -71,6 +71,7 @@ class Comparison:
         trained, baseline = self._trained(name), self._trained(system.baseline)
         measuring = Measuring(self._inputs(), self.steps)
         scores = measuring.accuracies(trained, baseline, system.tests)
+        self._warn_of_another_baseline(name, scores)
         if system.translates:
             flags = "--metrics", METRICS, "--align-with", self._inputs() / "train.tsv"
             scores |= measuring.translations(trained, baseline, *flags)
@@ -87,6 +88,20 @@ class Comparison:
             "training": trained.training and self._describe(name, trained.training),
         }
         write_result(path, description | count_parameters(trained.model) | scores)
+
+    def _warn_of_another_baseline(self, name: str, scores: dict[str, Any]) -> None:
+        """A new OUT trains the baseline again, and another processor may round differently."""
+        stored = self.results / f"{SYSTEMS[name].baseline}.json"
+        tested_against = scores["contrapro"].get("baseline")
+        if tested_against is None or not stored.exists():
+            return
+        accuracy = json.loads(stored.read_bytes())["contrapro"]["accuracy"]
+        if accuracy != tested_against:
+            print(
+                f"warning: {name} is tested against a baseline with {tested_against:.1%} on "
+                f"ContraPro, but {stored} is of a run with {accuracy:.1%}",
+                file=sys.stderr,
+            )
 
     def _inputs(self) -> Path:
         folder = self.out / "inputs"
@@ -190,14 +205,18 @@ def read_results(folder: Path) -> dict[str, Any]:
 
 
 def best_anchored(results: Path) -> list[str]:
-    """The methods that are best on the validation items, under `ctx_anchored`."""
+    """The methods that are best on the validation items, each in its better form."""
     measured = read_results(results)
     methods = [name for name in METHODS if name in measured and name != BASELINE]
     if len(methods) < len(METHODS) - 1:
         count = f"only {len(methods)} of the {len(METHODS) - 1} methods with context"
         print(f"warning: the best are chosen among {count}, from {results}", file=sys.stderr)
     methods.sort(key=lambda name: -measured[name]["passages"]["accuracy"])
-    return [f"{name}.anchored" for name in (BASELINE, *methods[:ANCHORED_METHODS])]
+    better_forms: dict[str, str] = {}
+    for name in methods:
+        better_forms.setdefault(SYSTEMS[name].rate_of or name, name)
+    best = list(better_forms.values())[:ANCHORED_METHODS]
+    return [f"{name}.anchored" for name in (BASELINE, *best)]
 
 
 GROUPS = {

@@ -106,6 +106,18 @@ def test_a_system_is_tried_trained_and_measured_once(compare, tmp_path):
 
 
 @pytest.mark.slow
+def test_a_stored_baseline_of_another_run_is_pointed_out(compare, tmp_path, capsys):
+    compare("--updates 2 --no-tries --systems ctx_sentence base")
+    assert "is tested against" not in capsys.readouterr().err
+    stored = result_of("ctx_sentence", tmp_path)
+    stored["contrapro"]["accuracy"] = 0.999
+    write(tmp_path / "results/ctx_sentence.json", json.dumps(stored))
+    (tmp_path / "results/base.json").unlink()
+    compare("--updates 2 --no-tries --systems base")
+    assert "ctx_sentence.json is of a run with 99.9%" in capsys.readouterr().err
+
+
+@pytest.mark.slow
 def test_the_signals_take_the_rate_of_their_method(compare, tmp_path):
     commands = compare(
         "--updates 2 --no-tries --systems 2-to-2.augmented ctx_gated.curriculum ctx_gated.oracle"
@@ -153,10 +165,10 @@ def test_excerpts_end_in_a_pronoun_and_share_no_sentence(data, monkeypatch):
     assert None not in pronouns and 0 < pronouns.count("es") <= len(pronouns) / 3
 
 
-def test_the_four_best_on_the_validation_items_are_anchored(tmp_path, monkeypatch):
+def test_the_four_best_methods_are_anchored_in_their_better_form(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "examples/open")
-    names = ["ctx_sentence", "2-to-2", "ctx_cache", "ctx_pool", "ctx_gated", "2-to-1"]
-    for rank, name in enumerate(names):
+    best = ["ctx_sentence", "2-to-2", "ctx_docstar-distance", "ctx_pool", "ctx_gated"]
+    for rank, name in enumerate([*best[:3], "ctx_docstar", *best[3:], "2-to-1"]):
         write(tmp_path / f"{name}.json", json.dumps({"passages": {"accuracy": 0.9 - rank / 10}}))
     anchored = import_module("compare").best_anchored(tmp_path)
-    assert anchored == [f"{name}.anchored" for name in names[:5]]  # The baseline is their control.
+    assert anchored == [f"{name}.anchored" for name in best]  # The baseline is their control.
