@@ -20,8 +20,21 @@ PAGES = ("results", "performance")
 LEFT = (-7, -3), "right"
 RIGHT = (7, -3), "left"
 ABOVE = (0, 16), "center"
-LABELS = dict.fromkeys(("ctx_sentence", "2-to-2.anchored", "ctx_docstar-distance"), LEFT)
-LABELS |= dict.fromkeys(("ctx_domemb", "ctx_pool"), ABOVE)
+BELOW = (0, -24), "center"
+# The plot leaves out a method's other forms, which would hide each other.
+PLOTTED = {
+    "ctx_sentence": LEFT,
+    "2-to-1": RIGHT,
+    "2-to-2": RIGHT,
+    "2-to-2.anchored": LEFT,
+    "ctx_gated": BELOW,
+    "ctx_domemb": ABOVE,
+    "ctx_pool": ABOVE,
+    "ctx_joint": ABOVE,
+    "ctx_multisource": RIGHT,
+    "ctx_cache": RIGHT,
+    "ctx_docstar-distance": LEFT,
+}
 
 
 def read(name: str) -> Any:
@@ -45,6 +58,16 @@ def read_methods() -> dict[str, Any]:
 
 def read_benchmark(name: str) -> Any:
     return json.loads((BENCHMARKS / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def read_search_times() -> dict[str, float]:
+    """Each compared system's time of search, over that of ctx_sentence in the same run."""
+    runs = (read_benchmark(name)["models"] for name in ("methods", "methods.more"))
+    return {
+        name: system["seconds"] / run["ctx_sentence"]["seconds"]
+        for run in runs
+        for name, system in run.items()
+    }
 
 
 def read_printed(path: str) -> dict[str, list[str]]:
@@ -81,17 +104,17 @@ def page(name: str = "results") -> str:
         read_pretrained=read_pretrained,
         read_models=read_models,
         read_methods=read_methods,
+        read_search_times=read_search_times,
         read_printed=read_printed,
         read_benchmark=read_benchmark,
     )
 
 
-def plot(results: dict[str, Any], timed: dict[str, Any]) -> Figure:
+def plot(results: dict[str, Any], search_times: dict[str, float]) -> Figure:
     """Accuracy on ContraPro, with its interval and its control, against the time of search."""
-    seconds = np.array([system["seconds"] for system in timed.values()])
-    times = seconds / timed["ctx_sentence"]["seconds"]
-    tallies = [results[name]["contrapro"] for name in timed]
-    controls = [results[name].get("contrapro.shuffled", {"accuracy": np.nan}) for name in timed]
+    times = [search_times[name] for name in PLOTTED]
+    tallies = [results[name]["contrapro"] for name in PLOTTED]
+    controls = [results[name].get("contrapro.shuffled", {"accuracy": np.nan}) for name in PLOTTED]
     true = 100 * np.array([tally["accuracy"] for tally in tallies])
     shuffled = 100 * np.array([tally["accuracy"] for tally in controls])
     spread = abs(100 * np.array([tally["interval"] for tally in tallies]).T - true)
@@ -101,8 +124,8 @@ def plot(results: dict[str, Any], timed: dict[str, Any]) -> Figure:
     axes.vlines(times, shuffled, true, colors="0.7", linestyles=":")
     axes.errorbar(times, true, spread, fmt="o", label="true context, with its interval")
     axes.plot(times, shuffled, "x", color="C1", zorder=3, label="shuffled context")
-    for name, time, accuracy in zip(timed, times, true, strict=True):
-        offset, side = LABELS.get(name, RIGHT)
+    for name, time, accuracy in zip(PLOTTED, times, true, strict=True):
+        offset, side = PLOTTED[name]
         axes.annotate(name, (time, accuracy), offset, textcoords="offset points", size=9, ha=side)
     axes.set(xlabel="time of search, over that of ctx_sentence", ylabel="ContraPro, %")
     axes.set_xscale("log")
@@ -117,4 +140,4 @@ def plot(results: dict[str, Any], timed: dict[str, Any]) -> Figure:
 if __name__ == "__main__":
     for page_name in PAGES:
         (DOCS / f"{page_name}.md").write_text(page(page_name), encoding="utf-8")
-    plot(read_methods(), read_benchmark("methods")["models"]).savefig(DOCS / "results.png", dpi=130)
+    plot(read_methods(), read_search_times()).savefig(DOCS / "results.png", dpi=130)
