@@ -149,6 +149,8 @@ PUBLISHED = {
     "ctx_domemb": Published("BLEU on TED", 33.8, 32.9, "thesis, chapter 4"),
     "ctx_pool": Published("BLEU on TED", 33.9, 32.9, "thesis, chapter 4"),
     "ctx_gated.oracle": Published("BLEU", 34.60, 29.53, "thesis, chapter 2"),
+    "2-to-2.oracle": Published("BLEU", 35.18, 29.53, "thesis, chapter 2, noisy oracle"),
     "ctx_gated.curriculum": Published("ContraPro", 57, 57, "thesis, chapter 3, high rate"),
     "2-to-2.augmented": Published("ContraPro", 85.3, 75.4, "thesis, chapter 6"),
+    "2-to-2.candidates": Published("ContraPro", 77.3, 75.4, "thesis, chapter 6"),
 }
