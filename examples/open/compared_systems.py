@@ -67,13 +67,14 @@ def _other_form(name: str, architecture: str) -> System:
 def _with_signals(name: str) -> dict[str, System]:
     """The thesis's signals: an upper bound, the curriculum, and augmentation with its control.
 
-    Only the oracle is to change BLEU, so the others translate nothing.
+    Only the oracle is to change BLEU, so the others translate nothing. They are tested against
+    the method without a signal.
     """
     curriculum = _variant(name, "--oracle pronoun --oracle-schedule 0:0.25,{half}:0")
-    further = replace(_variant(name, ""), translates=False, has_gates=False)
+    further = replace(_variant(name, ""), translates=False, has_gates=False, baseline=name)
     return {
         f"{name}.oracle": _variant(name, "--oracle pronoun"),
-        f"{name}.curriculum": replace(curriculum, translates=False),
+        f"{name}.curriculum": replace(curriculum, translates=False, baseline=name),
         f"{name}.augmented": replace(further, augmented="paper"),
         f"{name}.candidates": replace(further, augmented="candidates"),
     }

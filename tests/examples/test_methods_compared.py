@@ -118,7 +118,7 @@ def test_a_stored_baseline_of_another_run_is_pointed_out(compare, tmp_path, caps
 
 
 @pytest.mark.slow
-def test_the_signals_take_the_rate_of_their_method(compare, tmp_path):
+def test_the_signals_take_the_rate_of_their_method_and_are_tested_against_it(compare, tmp_path):
     commands = compare(
         "--updates 2 --no-tries --systems 2-to-2.augmented ctx_gated.curriculum ctx_gated.oracle"
     )
@@ -126,6 +126,14 @@ def test_the_signals_take_the_rate_of_their_method(compare, tmp_path):
     assert str(tmp_path / "out/2-to-2/checkpoint_last.pt") in augmented
     assert result_of("2-to-2.augmented", tmp_path)["training"]["rate"] == 0.0003
     assert result_of("ctx_gated.curriculum", tmp_path)["training"]["rate"] == 0.003
+    baselines = {
+        words[words.index("--baseline") + 1] for words in commands if "--baseline" in words
+    }
+    assert baselines == {
+        str(tmp_path / f"out/{system}/{test}.scores")
+        for system in ("2-to-2", "ctx_gated", "ctx_sentence")  # The last is the oracle's.
+        for test in ("contrapro", "passages")
+    }
 
 
 @pytest.mark.slow
